@@ -1,0 +1,103 @@
+"""The `browser-debugger` command.
+
+A command is a function in a module of its own, named after the module. The module may set
+`CONTEXT_SETTINGS` for click. Only the module in use is imported, to keep start-up short.
+"""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from browser_debugger.events.errors import UsageError
+from browser_debugger.events.text import printable
+
+PROGRAM = "browser-debugger"
+COMMANDS = {
+    "run": "browser_debugger.cli.run",
+    "replay": "browser_debugger.cli.replay",
+    "demo": "browser_debugger.cli.demo",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run the command line, and exit with the command's code."""
+    try:
+        _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except UsageError as error:
+        print(f"{PROGRAM}: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        _flush_output()
+
+
+def _dispatch(args: list[str]) -> None:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    if args and args[0] not in ("-h", "--help", "--version"):
+        name, args = _resolve(args)
+        _register(app, name)
+        program = f"{PROGRAM} {name}"
+    else:
+        app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_overview)
+        for name in COMMANDS:
+            _register(app, name)
+        program, args = PROGRAM, args or ["--help"]
+    # Calling `app` itself would replace sys.excepthook under the user's script.
+    typer.main.get_command(app).main(args, prog_name=program)
+
+
+def _resolve(args: list[str]) -> tuple[str, list[str]]:
+    """Split off the command's name. A path in its place means `replay`."""
+    word = args[0]
+    if word in COMMANDS:
+        return word, args[1:]
+    if word.endswith(".py"):
+        raise UsageError(f"{word} is a script, not a trace; try: {PROGRAM} run {word}")
+    if word.startswith("-") or not word.replace("-", "_").isidentifier() or Path(word).is_file():
+        return "replay", args
+
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.lower(), COMMANDS, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"the commands are {', '.join(COMMANDS)}"
+    raise UsageError(f"{word!r} is neither a command nor a trace file; {hint}")
+
+
+def _register(app: typer.Typer, name: str) -> None:
+    module = importlib.import_module(COMMANDS[name])
+    settings = {"help_option_names": ["-h", "--help"], **getattr(module, "CONTEXT_SETTINGS", {})}
+    function = getattr(module, COMMANDS[name].rpartition(".")[2])
+    app.command(name, context_settings=settings)(function)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(PROGRAM, version("browser-debugger"))
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Stop Python and the browser together on a bot wall, a rejected login or any other event.
+
+    `browser-debugger TRACE` is short for `browser-debugger replay TRACE`.
+    """
+
+
+def _flush_output() -> None:
+    """Flush now: after `| head`, the interpreter's own last flush would print an error."""
+    try:
+        if sys.stdout is not None and not sys.stdout.closed:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
