@@ -1,0 +1,1 @@
+"""Watching, freezing and dumping pages."""

@@ -1,0 +1,92 @@
+"""One CDP session, with a deadline on every request."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from browser_debugger.control.home import call, within
+
+OUR_SCRIPTS = "browser-debugger://"
+DEADLINE = 5.0
+
+
+class Unanswered(Exception):
+    """The browser refused a request, or did not answer it in time."""
+
+
+class Target:
+    """The session of a page (`main`) or of an out-of-process frame, from either Playwright API."""
+
+    def __init__(self, session: Any, main: bool) -> None:
+        self._session = session
+        self.main = main
+        self.closed = False
+        self.armed = False
+        self.debugging = False
+        self.paused = asyncio.Event()
+
+    async def send(
+        self, method: str, params: dict[str, Any] | None = None, timeout: float = DEADLINE
+    ) -> dict[str, Any]:
+        """The reply to one request."""
+        try:
+            reply: dict[str, Any] = await within(timeout, call(self._session.send, method, params))
+        except TimeoutError:
+            raise Unanswered(f"{method}: no answer in {timeout:g} s") from None
+        except Exception as error:
+            self.closed = self.closed or "has been closed" in str(error)
+            raise Unanswered(f"{method}: {error}") from None
+        return reply
+
+    async def attempt(
+        self, method: str, params: dict[str, Any] | None = None, timeout: float = DEADLINE
+    ) -> dict[str, Any] | None:
+        """Like `send`, with None in place of an error."""
+        with contextlib.suppress(Unanswered):
+            return await self.send(method, params, timeout)
+        return None
+
+    def on(self, event: str, listener: Callable[[dict[str, Any]], object]) -> None:
+        self._session.on(event, lambda params=None: listener(params or {}))
+
+    async def arm(self) -> None:
+        """Let `debugger` statements in our scripts pause the page."""
+        self.armed = True
+        await self.enable_debugger()
+
+    async def disarm(self) -> None:
+        self.armed = False
+        if not self.paused.is_set():  # else resuming does it
+            await self.disable_debugger()
+
+    async def enable_debugger(self, timeout: float = DEADLINE) -> None:
+        """Turn the Debugger domain on, with the page's own `debugger` statements ignored."""
+        if self.debugging:
+            return
+        self.debugging = True
+        others = {"patterns": [f"^(?!{OUR_SCRIPTS})"], "skipAnonymous": True}
+        await asyncio.gather(
+            self.attempt("Debugger.setBlackboxPatterns", others, timeout),
+            self.attempt("Debugger.enable", {"maxScriptsCacheSize": 0}, timeout),
+        )
+
+    async def disable_debugger(self, timeout: float = DEADLINE) -> None:
+        """Turn the Debugger domain off, which also resumes the page."""
+        if self.debugging:
+            self.debugging = False
+            self.paused.clear()
+            await self.attempt("Debugger.disable", timeout=timeout)
+
+    async def resume(self, timeout: float = DEADLINE) -> None:
+        """Let the page run, with the Debugger domain left on only if it is armed."""
+        if not self.armed:
+            await self.disable_debugger(timeout)
+        elif self.paused.is_set():
+            self.paused.clear()
+            await self.attempt("Debugger.resume", timeout=timeout)
+
+    async def detach(self) -> None:
+        self.closed = True
+        with contextlib.suppress(Exception):
+            await within(1, call(self._session.detach))

@@ -1,0 +1,1 @@
+"""Calls, breakpoints, the stop and the command table."""

@@ -1,0 +1,221 @@
+"""Lets logic be written once for Playwright's sync and async APIs.
+
+Both run on an asyncio loop. Our browser code is async and reaches either API through `call`.
+Plain code, pdb included, waits for it through `Home.run`.
+"""
+
+import asyncio
+import concurrent.futures
+import contextvars
+import inspect
+import threading
+import weakref
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
+
+import greenlet
+
+from browser_debugger.control.clock import inside_stop
+
+T = TypeVar("T")
+
+# True while our own code calls Playwright: those calls are not the script's.
+internal = contextvars.ContextVar("internal", default=False)
+_homes: "weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Home]" = weakref.WeakKeyDictionary()
+
+
+class Unreachable(Exception):
+    """The loop cannot be waited for from here."""
+
+
+class Home:
+    """An event loop with Playwright objects on it, and the way to wait for it."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = weakref.ref(loop)
+        self.thread = threading.get_ident()
+        self.sync = False
+        self._dispatcher: greenlet.greenlet | None = None
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    @classmethod
+    def here(cls) -> "Home | None":
+        """The home of this thread's running loop. Sync Playwright keeps one running too."""
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            return None
+        if loop not in _homes:
+            _homes[loop] = cls(loop)
+        return _homes[loop]
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        loop = self._loop()
+        if loop is None or loop.is_closed():
+            raise Unreachable("its event loop has ended")
+        return loop
+
+    @property
+    def alive(self) -> bool:
+        loop = self._loop()
+        return loop is not None and loop.is_running()
+
+    def adopt_sync(self, round_trip: Callable[[], object]) -> None:
+        """Learn which greenlet runs the loop of sync Playwright, by letting it run once."""
+        self.sync = True
+        if self._dispatcher is None:
+            self.loop.call_soon(lambda: setattr(self, "_dispatcher", greenlet.getcurrent()))
+            round_trip()
+
+    def spawn(self, work: Coroutine[Any, Any, T], *, in_stop: bool = False) -> "asyncio.Task[T]":
+        """Start `work` in the background, as our own."""
+        context = contextvars.copy_context()
+        context.run(internal.set, True)
+        context.run(inside_stop.set, in_stop)
+        task = self.loop.create_task(work, context=context)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(_retrieve)
+        return task
+
+    def owns(self, task: "asyncio.Task[Any]") -> bool:
+        return task in self._tasks
+
+    @property
+    def reachable(self) -> bool:
+        """Whether plain code, called here and now, can wait for this loop."""
+        if not self.alive:
+            return False
+        if threading.get_ident() != self.thread:
+            return not self.sync  # a sync loop runs only during its own thread's calls
+        if self.sync:
+            return bool(self._dispatcher) and greenlet.getcurrent() is not self._dispatcher
+        import greenback
+
+        return asyncio.current_task() is not None and greenback.has_portal()
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run `work` as our own, and wait for it from plain code on any thread."""
+        if not self.reachable:
+            work.close()
+            raise Unreachable("its event loop cannot be waited for from here")
+        in_stop = inside_stop.get()
+        if threading.get_ident() == self.thread:
+            return self.wait(self.spawn(work, in_stop=in_stop))
+
+        async def there() -> T:
+            return await self.spawn(work, in_stop=in_stop)
+
+        return self._wait_across(asyncio.run_coroutine_threadsafe(there(), self.loop))
+
+    def wait(self, awaitable: Awaitable[T]) -> T:
+        """`await`, for plain code on the loop's thread."""
+        if not self.sync:
+            import greenback
+
+            return greenback.await_(awaitable)
+        assert self._dispatcher is not None
+        loop, me = self.loop, greenlet.getcurrent()
+        future = asyncio.ensure_future(awaitable, loop=loop)
+
+        def wake(_: object) -> None:
+            me.switch()
+
+        future.add_done_callback(wake)
+        try:
+            while not future.done():
+                if self._dispatcher.dead:
+                    raise Unreachable("Playwright has stopped")
+                self._dispatcher.switch()
+        finally:
+            future.remove_done_callback(wake)
+        return future.result()
+
+    def _wait_across(self, future: "concurrent.futures.Future[T]") -> T:
+        while not concurrent.futures.wait([future], 0.5).done:
+            if not self.alive:
+                raise Unreachable("its event loop has ended")
+        return future.result()
+
+    async def plain(self, function: Callable[[], T]) -> T:
+        """Run plain code that may itself wait for the loop."""
+        if not self.sync:
+            import greenback
+
+            return await greenback.with_portal_run_sync(function)
+        done: asyncio.Future[T] = self.loop.create_future()
+
+        def body() -> None:
+            try:
+                result = function()
+            except Exception as error:
+                if not done.done():
+                    done.set_exception(error)
+            else:
+                if not done.done():
+                    done.set_result(result)
+
+        def start(context: contextvars.Context) -> None:
+            # Sync Playwright runs its own listeners this way.
+            child = greenlet.greenlet(body)
+            child.gr_context = context
+            child.switch()
+
+        self.loop.call_soon(start, contextvars.copy_context())
+        return await done
+
+
+def _retrieve(future: "asyncio.Future[Any]") -> None:
+    """Keep asyncio from logging the error of a request that nobody waits for any more."""
+    if not future.cancelled():
+        future.exception()
+
+
+async def call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call a method of either Playwright API."""
+    home = Home.here()
+    if home and home.sync:
+        return await home.plain(lambda: method(*args, **kwargs))
+    result = method(*args, **kwargs)
+    return await result if inspect.isawaitable(result) else result
+
+
+async def within(seconds: float, work: Awaitable[T]) -> T:
+    """`work`'s result, or TimeoutError. Late work is left to end by itself, never cancelled."""
+    future = asyncio.ensure_future(work)
+    future.add_done_callback(_retrieve)
+    await asyncio.wait([future], timeout=seconds)
+    if not future.done():
+        raise TimeoutError
+    return future.result()
+
+
+def settle(value: Any) -> Any:
+    """Wait for `value` from plain code, if it is awaitable."""
+    if not inspect.isawaitable(value):
+        return value
+
+    async def awaited() -> Any:
+        return await value
+
+    home = Home.here()
+    if home and home.reachable:
+        # A sync loop's coroutine may call sync Playwright, which no task of that loop can.
+        return _drive(home, awaited()) if home.sync else home.wait(value)
+    if home is None:
+        return asyncio.run(awaited())
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:  # this thread's loop is busy with us
+        context = contextvars.copy_context()
+        return pool.submit(context.run, asyncio.run, awaited()).result()
+
+
+def _drive(home: Home, coroutine: Coroutine[Any, Any, T]) -> T:
+    """Step a coroutine on the calling greenlet, as a task would."""
+    try:
+        while True:
+            future = coroutine.send(None)
+            home.wait(asyncio.sleep(0) if future is None else asyncio.wait([future]))
+    except StopIteration as end:
+        result: T = end.value
+        return result

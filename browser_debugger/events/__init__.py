@@ -1,0 +1,1 @@
+"""The event, its catalogue, encoding, redaction and the listener bus."""

@@ -1,0 +1,29 @@
+"""Events as text that is safe to print."""
+
+import re
+
+from browser_debugger.events.event import Event
+
+# Control characters, direction overrides and lone surrogates; newline and tab stay.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_HEADLINE = (
+    "name", "task", "tool", "model", "method", "selector", "status", "to_url", "url", "vendor",
+    "kind", "reason", "message", "text", "event", "dir",
+)  # fmt: skip
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(value: object, width: int = 100) -> str:
+    """`value` on one printable line of at most `width` characters."""
+    line = printable(" ".join(str(value)[: width * 8].split()))
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def summary(event: Event, width: int = 100) -> str:
+    """The fields that tell this event from others of its type."""
+    values = (event.data.get(key) for key in _HEADLINE)
+    return one_line(" ".join(str(value) for value in values if value not in (None, "")), width)

@@ -1,0 +1,1 @@
+"""Trace files and their side files."""

@@ -1,0 +1,112 @@
+"""What the tests share."""
+
+import http.server
+import json
+import os
+import shutil
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+
+CHROMIUM = os.environ.get("BROWSER_DEBUGGER_CHROMIUM") or shutil.which("chromium")
+LOOPBACK_ONLY = [
+    "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--no-proxy-server",
+    # As in a full browser, a cross-site frame gets a process of its own.
+    "--site-per-process",
+]
+LAUNCH = {"executable_path": CHROMIUM, "args": LOOPBACK_ONLY}
+
+
+@dataclass
+class Reply:
+    body: str | bytes = ""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    content_type: str = "text/html; charset=utf-8"
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict
+    body: str
+
+
+class Site:
+    """`site.route(path, html | Reply | function(Request))` returns the URL."""
+
+    def __init__(self):
+        self.routes = {}
+        self.requests = []
+        self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server.handle_error = lambda *_: None  # browsers hang up mid-answer
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.cross_site_url = f"http://localhost:{self._server.server_port}"
+
+    def route(self, path, answer):
+        self.routes[path] = answer
+        return self.url + path
+
+    def hits(self, path):
+        return [r for r in self.requests if r.path.partition("?")[0] == path]
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, request):
+        self.requests.append(request)
+        missing = Reply(status=204 if request.path == "/favicon.ico" else 404)
+        answer = self.routes.get(request.path.partition("?")[0], missing)
+        answer = answer(request) if callable(answer) else answer
+        return answer if isinstance(answer, Reply) else Reply(answer)
+
+    def _handler(self):
+        site = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                sent = self.rfile.read(int(self.headers.get("content-length") or 0))
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                reply = site._answer(
+                    Request(self.command, self.path, headers, sent.decode(errors="replace"))
+                )
+                body = reply.body.encode() if isinstance(reply.body, str) else reply.body
+                self.send_response(reply.status)
+                self.send_header("content-type", reply.content_type)
+                self.send_header("content-length", str(len(body)))
+                for name, value in reply.headers.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body)
+
+            do_POST = do_PUT = do_DELETE = do_GET
+
+            def log_message(self, *_):
+                pass
+
+        return Handler
+
+
+def read_events(path, *event_types):
+    """The lines of a trace, or of the only trace in a folder, optionally of some types."""
+    path = Path(path)
+    if path.is_dir():
+        (path,) = path.glob("*.jsonl")
+    lines = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    return [line for line in lines if not event_types or line["event_type"] in event_types]
+
+
+def files_holding(folder, text):
+    """The names of the files under `folder` that contain `text`."""
+    files = [file for file in Path(folder).rglob("*") if file.is_file()]
+    return [file.name for file in files if text.encode() in file.read_bytes()]
