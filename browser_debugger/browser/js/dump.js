@@ -1,0 +1,409 @@
+/**
+ * Serialise this document without changing it. Needs isSecretField and outline.
+ *
+ * The markup comes back as a skeleton with a control character wherever page data belongs, and
+ * the data beside it, so that redaction never sees a tag. dump_html.py puts them together.
+ */
+function serialise(options, ...handles) {
+  const [TEXT, NAME, STYLE, SHEET, IMAGE, OPEN, CLOSE, PART] = "\0\x01\x02\x03\x04\x05\x06\x07";
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the markers
+  const MARKERS = /[\0-\x07]/g;
+  const MAX_DEPTH = 500;
+  const MAX_PIXELS = 16e6;
+  const words = (list) => new Set(list.split(" "));
+  const VOID = words("area base br col embed frame hr img input link meta param source track wbr");
+  const DROPPED = words("script noscript noembed noframes base source track");
+  const RAW_TEXT = words("xmp plaintext listing");
+  const SPECIAL = words(
+    "input textarea option meta link style img image feimage use canvas video audio iframe frame object embed dialog template a area animate set body table td th",
+  );
+  const UNSAFE = words(
+    "src srcset srcdoc imagesrcset poster background ping manifest nonce autofocus autoplay attributionsrc",
+  );
+  const NAMES = words("class id for part slot form list");
+  const KEYWORDS = words(
+    "type role rel method dir lang autocomplete inputmode contenteditable align fill stroke",
+  );
+  const GEOMETRY = words(
+    "width height d points viewBox x y x1 x2 y1 y2 cx cy r rx ry colspan rowspan size maxlength",
+  );
+  const TOKEN =
+    /csrf|xsrf|token|sess(ion)?.?(id|key)|^(session|sid)$|nonce|secret|passw|api.?key|captcha.response|turnstile.response|saml/i;
+
+  // A form's controls shadow its properties by name, even in an isolated world.
+  const getter = (type, name) =>
+    Function.prototype.call.bind(Object.getOwnPropertyDescriptor(type.prototype, name).get);
+  const method = (name) => Function.prototype.call.bind(Element.prototype[name]);
+  const firstChild = getter(Node, "firstChild");
+  const nextSibling = getter(Node, "nextSibling");
+  const nodeType = getter(Node, "nodeType");
+  const localName = getter(Element, "localName");
+  const openRoot = getter(Element, "shadowRoot");
+  const attributeNames = method("getAttributeNames");
+  const attribute = method("getAttribute");
+  const matches = method("matches");
+
+  // Source mode shows the markup as it stands, for reading; it is never opened in a browser.
+  const { source, selector, mask, frameIds = [] } = options;
+  const known = new Set(options.known);
+  const owners = new Map(frameIds.map((id, i) => [handles[i], id]));
+  const closed = new Map(handles.slice(frameIds.length).map((root) => [root.host, root]));
+  const rootOf = (element) => openRoot(element) ?? closed.get(element);
+  if (selector) {
+    try {
+      matches(document.createElement("p"), selector);
+    } catch {
+      return "";
+    }
+  }
+
+  let html = "";
+  let nodes = 0;
+  const texts = [];
+  const names = [];
+  const styles = [];
+  const sheets = new Map();
+  const sheetSlots = [];
+  const imports = {};
+  const images = [];
+  const drawn = {};
+  const secrets = [];
+  const tokens = [];
+  const masked = new Set();
+  const missing = new Set();
+  const oddNames = new Set();
+  const validNames = new Map();
+
+  const slot = (lane, marker, value) => {
+    lane.push(value.replace(MARKERS, ""));
+    return marker;
+  };
+  const text = (value) => slot(texts, TEXT, value);
+  const image = (url) => slot(images, IMAGE, url);
+
+  function isValidName(name) {
+    let valid = validNames.get(name);
+    if (valid === undefined) {
+      valid = /^[a-z][\w:.-]*$/i.test(name);
+      validNames.set(name, valid);
+      if (valid && /[^a-z-]/.test(name)) oddNames.add(name);
+    }
+    return valid;
+  }
+
+  function absolute(url) {
+    try {
+      return new URL(url, document.baseURI).href;
+    } catch {
+      return "";
+    }
+  }
+
+  /** The place of a window among its ancestors' frames, which other origins can see too. */
+  function framePath(view) {
+    if (!view || view === view.parent) return "";
+    let index = 0;
+    while (index < view.parent.length && view.parent[index] !== view) index++;
+    const place = index < view.parent.length ? index : "shadow";
+    return `${framePath(view.parent)}/${place}`;
+  }
+
+  function rulesOf(sheet) {
+    try {
+      const rules = [...sheet.cssRules];
+      for (const { styleSheet } of rules) {
+        if (styleSheet) imports[styleSheet.href] = rulesOf(styleSheet);
+      }
+      return rules.map((rule) => rule.cssText).join("\n");
+    } catch {
+      return null; // Another origin's sheet: only its response has the text.
+    }
+  }
+
+  function sheetText(sheet) {
+    const rules = rulesOf(sheet);
+    // The CSSOM cannot write back a shorthand that holds var() and is partly overridden.
+    if (sheet.href || !sheet.ownerNode || !rules?.includes(": ;")) return rules;
+    const written = new CSSStyleSheet();
+    written.replaceSync(sheet.ownerNode.textContent);
+    return rulesOf(written) === rules ? sheet.ownerNode.textContent : rules;
+  }
+
+  function emitSheet(sheet) {
+    if (!sheet || sheet.disabled) return;
+    if (!sheets.has(sheet)) {
+      const entry = { url: sheet.href, text: sheetText(sheet) };
+      sheets.set(sheet, { index: sheets.size, ...entry });
+    }
+    sheetSlots.push(sheets.get(sheet).index);
+    const media = sheet.media.mediaText;
+    html += `<style${media ? ` media="${text(media)}"` : ""}>${SHEET}</style>`;
+  }
+
+  function emitAdopted(root) {
+    if (source) return;
+    for (const sheet of root.adoptedStyleSheets ?? []) emitSheet(sheet);
+  }
+
+  /** The pixels as a data URL, or "" if another origin's pixels are among them. */
+  function draw(element, width, height) {
+    if (!width || !height || width * height > MAX_PIXELS) return "";
+    try {
+      const canvas = document.createElement("canvas");
+      canvas.width = width;
+      canvas.height = height;
+      canvas.getContext("2d", { willReadFrequently: true }).drawImage(element, 0, 0, width, height);
+      return width * height > 250e3 ? canvas.toDataURL("image/webp", 0.9) : canvas.toDataURL();
+    } catch {
+      return "";
+    }
+  }
+
+  function isSecret(element) {
+    try {
+      return isSecretField(element);
+    } catch {
+      return true;
+    }
+  }
+
+  function hide(element, list, ...values) {
+    masked.add(element);
+    list.push(...new Set(values.filter(Boolean)));
+    return values[0] ? mask : "";
+  }
+
+  const isToken = (element, ...attributes) =>
+    attributes.some((name) => TOKEN.test(attribute(element, name) ?? ""));
+
+  function fieldValue(field) {
+    const { type, value, defaultValue } = field;
+    if (type === "hidden" && isToken(field, "name", "id")) return hide(field, tokens, value);
+    if (type === "hidden" && isSecret(field)) return hide(field, tokens, value);
+    if ((value || defaultValue) && isSecret(field))
+      return hide(field, secrets, value, defaultValue);
+    return value;
+  }
+
+  /** Attributes that differ from the DOM's because they hold live state; null removes one. */
+  function liveState(element, tag) {
+    const flag = (on) => (on ? "" : null);
+    if (element instanceof HTMLInputElement) {
+      if (element.type === "checkbox" || element.type === "radio")
+        return { checked: flag(element.checked) };
+      const value = fieldValue(element);
+      return { value: value || (element.defaultValue ? "" : null) };
+    }
+    if (tag === "option") return { selected: flag(element.selected) };
+    if (tag === "meta" && isToken(element, "name", "property", "id")) {
+      if (/param|header/i.test(element.name)) return {};
+      return { content: hide(element, tokens, element.content) };
+    }
+    return {};
+  }
+
+  function imageAttributes(element) {
+    const url = element.currentSrc || element.src;
+    if (!url) return "";
+    if (url.startsWith("data:")) return ` src="${image(url)}"`;
+    let size = "";
+    if (element.naturalWidth) {
+      if (!known.has(url))
+        drawn[url] ??= draw(element, element.naturalWidth, element.naturalHeight);
+      // A srcset's density is lost with it, and an image that we lack has no size.
+      const dense = element.srcset || url !== element.src;
+      const sized = element.hasAttribute("width") || element.hasAttribute("height");
+      if ((dense || drawn[url] === "") && !sized) size = ` width="${element.naturalWidth}"`;
+    }
+    return `${size} src="${image(url)}" data-dump-src="${text(url)}"`;
+  }
+
+  /** Make `changes` draw the element offline; returns further attributes as markup. */
+  function offline(element, tag, changes) {
+    const remove = (...list) => {
+      for (const name of list) changes[name] = null;
+    };
+    if (tag === "img" || (tag === "input" && element.type === "image"))
+      return imageAttributes(element);
+    if (tag === "image" || tag === "feimage" || tag === "use") {
+      const href = element.href?.baseVal ?? "";
+      if (href.startsWith("#")) return "";
+      remove("href", "xlink:href");
+      return tag === "use" ? "" : ` href="${image(absolute(href))}"`;
+    }
+    if (tag === "canvas") {
+      const pixels = draw(element, element.width, element.height);
+      if (pixels) addStyle(element, changes, `content:url("${pixels}")`);
+      else if (element.width && element.height)
+        missing.add("a canvas is too large or holds another origin's pixels");
+    } else if (tag === "video") {
+      const still = draw(element, element.videoWidth, element.videoHeight);
+      if (still || element.poster) return ` poster="${image(still || element.poster)}"`;
+    } else if (tag === "iframe" || tag === "frame") {
+      remove("sandbox", "csp", "loading", "credentialless");
+      const key = owners.get(element) ?? framePath(element.contentWindow);
+      const url = attribute(element, "src");
+      const original = url ? ` data-dump-src="${text(url)}"` : "";
+      return ` src="${image(`frame:${key}`)}"${original}`;
+    } else if (tag === "object" || tag === "embed") {
+      remove("data", "code", "codebase", "archive");
+    } else if (tag === "template") {
+      remove("shadowrootmode");
+    } else if (tag === "meta") {
+      remove("http-equiv", "charset");
+    } else if (tag === "animate" || tag === "set") {
+      if (/href|^on/i.test(attribute(element, "attributeName") ?? "")) remove("attributeName");
+    } else if (tag === "dialog" && matches(element, ":modal")) {
+      lift(element, changes);
+    } else if (attribute(element, "background")) {
+      return ` background="${image(absolute(attribute(element, "background")))}"`;
+    }
+    return "";
+  }
+
+  function addStyle(element, changes, css) {
+    changes.style = `${attribute(element, "style") ?? ""};${css}`;
+  }
+
+  /** Only a script can fill the top layer, so imitate it. */
+  function lift(element, changes) {
+    const { left, top, width, height } = element.getBoundingClientRect();
+    const shade = getComputedStyle(element, "::backdrop").backgroundColor;
+    addStyle(
+      element,
+      changes,
+      `display:${getComputedStyle(element).display};position:fixed;z-index:2147483647;` +
+        `inset:${top}px auto auto ${left}px;margin:0;transform:none;box-sizing:border-box;` +
+        `width:${width}px;height:${height}px;outline:200vmax solid ${shade}`,
+    );
+  }
+
+  function attributeMarkup(name, value) {
+    if (value === null || !isValidName(name)) return "";
+    if (NAMES.has(name)) return ` ${name}="${slot(names, NAME, value)}"`;
+    if (name === "style") return ` style="${slot(styles, STYLE, value)}"`;
+    if (!source) {
+      const lower = name.toLowerCase();
+      if (lower.startsWith("on") || UNSAFE.has(lower)) return "";
+      if (/^[\0- ]*(java|vb)script:/i.test(value.replace(/[\t\n\r]/g, "")))
+        return lower === "href" ? ' href="#"' : "";
+    }
+    const plain =
+      value === "" ||
+      (KEYWORDS.has(name) && /^[a-z -]{1,24}$/.test(value)) ||
+      (GEOMETRY.has(name) && /^[\d\s.,%eMLHVCSQTAZmlhvcsqtaz-]+$/.test(value));
+    return ` ${name}="${plain ? value : text(value)}"`;
+  }
+
+  function emitAttributes(element, tag) {
+    let changes = null;
+    if (SPECIAL.has(tag)) {
+      changes = liveState(element, tag);
+      if (!source) {
+        // Two statements: markup and lanes must grow in the same order.
+        const extra = offline(element, tag, changes);
+        html += extra;
+      }
+    }
+    const list = attributeNames(element);
+    if (!source && list.includes("popover") && matches(element, ":popover-open")) {
+      changes ??= {};
+      lift(element, changes);
+    }
+    for (const name of list) {
+      if (changes && Object.hasOwn(changes, name)) continue;
+      html += attributeMarkup(name, attribute(element, name));
+    }
+    for (const name in changes) html += attributeMarkup(name, changes[name]);
+    if (!source && tag.includes("-") && !matches(element, ":defined"))
+      html += " data-dump-undefined";
+    return list;
+  }
+
+  function emitContent(element, tag, attributes, depth) {
+    const root = rootOf(element);
+    if (root) {
+      html += `<template shadowrootmode="${root.mode}">`;
+      emitChildren(root, depth);
+      emitAdopted(root);
+      html += "</template>";
+    }
+    // The parser drops one newline at the start of these.
+    if (!source && (tag === "pre" || tag === "textarea")) html += "\n";
+    if (element instanceof HTMLTextAreaElement) {
+      html += text(fieldValue(element));
+    } else if (attributes.includes("contenteditable") && isSecret(element)) {
+      html += text(hide(element, secrets, element.textContent.trim()));
+    } else if (element instanceof HTMLTemplateElement) {
+      emitChildren(element.content, depth);
+    } else if (tag !== "iframe") {
+      emitChildren(element, depth);
+    }
+    if (element === adoptedAfter) emitAdopted(document);
+  }
+
+  function emitElement(element, depth) {
+    let name = localName(element);
+    let tag = name.toLowerCase();
+    if (!source) {
+      if (DROPPED.has(tag)) return;
+      if (tag === "style" || tag === "link") return emitSheet(element.sheet);
+      if (RAW_TEXT.has(tag)) name = tag = "pre";
+      else if (owners.has(element) && tag !== "frame") name = tag = "iframe";
+    }
+    if (!isValidName(name)) name = tag = "span";
+    const wanted = selector && matches(element, selector);
+    html += wanted ? `${OPEN}<${name}` : `<${name}`;
+    const attributes = emitAttributes(element, tag);
+    html += ">";
+    if (!VOID.has(tag)) {
+      emitContent(element, tag, attributes, depth + 1);
+      html += `</${name}>`;
+    }
+    if (wanted) html += CLOSE;
+  }
+
+  function emitChildren(parent, depth) {
+    if (depth > MAX_DEPTH) {
+      missing.add(`elements nested more than ${MAX_DEPTH} deep`);
+      return;
+    }
+    for (let node = firstChild(parent); node; node = nextSibling(node)) {
+      const type = nodeType(node);
+      nodes++;
+      if (type === 1) emitElement(node, depth);
+      else if (type === 3 || type === 4) html += text(node.data);
+    }
+  }
+
+  // Adopted sheets come last in the cascade.
+  const adoptedAfter =
+    !document.head || document.querySelector("body style, body link")
+      ? document.body
+      : document.head;
+  emitChildren(document, 0);
+
+  const facts = {
+    url: document.URL,
+    base: document.baseURI,
+    title: document.title,
+    path: framePath(window),
+    quirks: document.compatMode === "BackCompat",
+    scroll: [scrollX, scrollY],
+    viewport: [innerWidth, innerHeight],
+    nodes,
+    sheets: [...sheets.values()],
+    sheetSlots,
+    imports,
+    images,
+    drawn,
+    secrets,
+    tokens,
+    oddNames: [...oddNames],
+    missing: [...missing],
+    outline: !source && nodes > options.outlineAbove ? outline(rootOf, masked, mask) : null,
+  };
+  const lanes = [texts, names, styles].map((lane) => lane.join("\n\0"));
+  const result = [JSON.stringify(facts), html, ...lanes].join(PART);
+  return result.toWellFormed?.() ?? result;
+}
