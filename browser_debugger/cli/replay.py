@@ -1,0 +1,151 @@
+"""`browser-debugger replay`: walk or print the events of a trace that match."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from browser_debugger.control.breakpoints import compile_predicate
+from browser_debugger.events.catalogue import near_miss
+from browser_debugger.events.errors import UsageError
+from browser_debugger.events.event import Event
+from browser_debugger.events.text import one_line
+from browser_debugger.trace.reader import Record, TraceReader
+
+# JSON lets these stand bare, but a terminal or a line splitter would obey them.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def replay(
+    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file (.jsonl).")],
+    break_on: Annotated[
+        list[str] | None,
+        typer.Option("-b", "--break-on", metavar="EVENT", help="Match this type. Repeatable."),
+    ] = None,
+    predicate: Annotated[
+        str | None,
+        typer.Option(
+            "-p",
+            "--predicate",
+            metavar="EXPR",
+            help="Match when this Python expression over event_type and data is true.",
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each match as one line, and never prompt.")
+    ] = False,
+) -> None:
+    """Walk through a trace, stopping at the events that match.
+
+    -b and -p combine with OR. With neither, every event matches.
+    """
+    search = _Search(break_on or [], predicate)
+    reader = TraceReader(_trace_file(trace))
+    if as_json:
+        _print_matches(reader, search)
+    else:
+        _walk_matches(reader, search)
+
+
+class _Search:
+    """The -b and -p options, and what went wrong with them along the way."""
+
+    def __init__(self, types: list[str], expression: str | None) -> None:
+        self._types = frozenset(types)
+        self._unseen = set(types)
+        self._expression = expression
+        self._predicate = None if expression is None else compile_predicate(expression)
+        self._everything = not types and expression is None
+        self._fault: tuple[Event, Exception] | None = None
+        self._usable = False
+
+    def scan(self, reader: TraceReader, *also: str) -> Iterator[tuple[Record, bool]]:
+        """Yield the events that may match and those of the `also` types, each with a verdict."""
+        by_type = self._types and self._predicate is None
+        for record in reader.records(self._types.union(also) if by_type else None):
+            yield record, self._everything or self._matches(record.event)
+        self._report()
+
+    def _matches(self, event: Event) -> bool:
+        if event.event_type in self._types:
+            self._unseen.discard(event.event_type)
+            return True
+        if self._predicate is None:
+            return False
+        try:
+            matched = bool(self._predicate(event.event_type, event.data))
+        except NameError as error:
+            raise self._broken(error, "; it can use event_type and data") from None
+        except Exception as error:
+            # A missing key is ordinary: each type of event has its own.
+            self._usable |= isinstance(error, KeyError)
+            self._fault = self._fault or (event, error)
+            return False
+        self._usable = True
+        return matched
+
+    def _broken(self, error: Exception, hint: str = "") -> UsageError:
+        return UsageError(f"predicate {self._expression!r} raises {_describe(error)}{hint}")
+
+    def _report(self) -> None:
+        if self._fault:
+            event, error = self._fault
+            if not self._usable:
+                raise self._broken(error)
+            _warn(
+                f"the predicate raised {_describe(error)}, first on {event.event_type}"
+                f" (seq {event.seq}); such events do not match"
+            )
+        for name in sorted(self._unseen):
+            if meant := near_miss(name):
+                _warn(f"no event here is called {name!r}; did you mean {meant!r}?")
+
+
+def _trace_file(path: Path) -> Path:
+    """Tab completion stops at the folder of side files, so let that stand for its trace."""
+    if not path.is_dir():
+        return path
+    beside = path.parent / f"{path.name}.jsonl"
+    if beside.is_file():
+        return beside
+    newest = max(path.glob("*.jsonl"), key=lambda file: file.lstat().st_mtime, default=None)
+    hint = f"; its newest trace is {newest}" if newest else ""
+    raise UsageError(f"{path} is a folder, not a trace{hint}")
+
+
+def _print_matches(reader: TraceReader, search: _Search) -> None:
+    sys.stdout.flush()
+    # A buffer of our own, since `python -u` would cost a system call for each line.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        for record, matched in search.scan(reader):
+            if matched:
+                output.write(_safe_line(record.line) + b"\n")
+
+
+def _safe_line(line: bytes) -> bytes:
+    line = line.replace(b"\r", b" ")  # Bare, it can only be white space between tokens.
+    if line.isascii() and b"\x7f" not in line:
+        return line
+    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()
+
+
+def _walk_matches(reader: TraceReader, search: _Search) -> None:
+    from browser_debugger.frontends.terminal.replay import Walker
+
+    if reader.path.exists() and not reader.path.is_file():
+        raise UsageError(f"cannot walk back and forth in {reader.path}; save it, or use --json")
+    walker = Walker(reader)
+    for record, matched in search.scan(reader, "dom_dump"):
+        walker.add(record, matched)
+    walker.walk()
+
+
+def _describe(error: Exception) -> str:
+    return one_line(f"{type(error).__name__}: {error}", 200)
+
+
+def _warn(message: str) -> None:
+    print(f"browser-debugger: warning: {one_line(message, 500)}", file=sys.stderr)
