@@ -1,0 +1,38 @@
+"""A small site on loopback, and plain Playwright scripts that run into trouble on it."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from browser_debugger.browser.chromium import LOOPBACK_ONLY_ARGS, ensure_chromium
+
+
+class Demo(NamedTuple):
+    """A script that takes the site's URL, and the events that it must stop on."""
+
+    name: str
+    description: str
+    script: str
+    events: tuple[str, ...]
+
+    @property
+    def path(self) -> Path:
+        return Path(__file__).parent / "scripts" / self.script
+
+
+# The first is the default.
+DEMOS = (
+    Demo(
+        "tour",
+        "A rejected login, a code prompt and a wall, in one script",
+        "tour.py",
+        ("login_failed", "mfa_prompt", "antibot_detected"),
+    ),
+    Demo("login", "The site rejects the password", "login.py", ("login_failed",)),
+    Demo("mfa", "The site asks for a one-time code (async API)", "mfa.py", ("mfa_prompt",)),
+    Demo("wall", "A crawl runs into a bot wall", "wall.py", ("antibot_detected",)),
+)
+
+
+def launch_options() -> dict[str, Any]:
+    """Arguments for `chromium.launch`: this machine's Chromium, kept to loopback."""
+    return {"executable_path": ensure_chromium(), "args": list(LOOPBACK_ONLY_ARGS)}
