@@ -1,8 +1,10 @@
 """`browser-debugger replay`: walk or print the events of a trace that match."""
 
+import ast
 import re
 import sys
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -58,15 +60,20 @@ class _Search:
         self._unseen = set(types)
         self._expression = expression
         self._predicate = None if expression is None else compile_predicate(expression)
-        self._everything = not types and expression is None
+        self._needed = frozenset() if expression is None else _types_needed(expression)
+        self.everything = not types and expression is None
         self._fault: tuple[Event, Exception] | None = None
-        self._usable = False
+        self._usable = bool(self._needed)
 
     def scan(self, reader: TraceReader, *also: str) -> Iterator[tuple[Record, bool]]:
         """Yield the events that may match and those of the `also` types, each with a verdict."""
-        by_type = self._types and self._predicate is None
-        for record in reader.records(self._types.union(also) if by_type else None):
-            yield record, self._everything or self._matches(record.event)
+        narrow = self._needed is not None and not self.everything
+        for record in reader.records(
+            self._types.union(self._needed or (), also) if narrow else None
+        ):
+            yield record, self.everything or self._matches(record.event)
+        if not reader.count:
+            _warn(f"{reader.path} holds no events")
         self._report()
 
     def _matches(self, event: Event) -> bool:
@@ -104,6 +111,17 @@ class _Search:
                 _warn(f"no event here is called {name!r}; did you mean {meant!r}?")
 
 
+def _types_needed(expression: str) -> frozenset[str] | None:
+    """The type that a predicate opens by asking for, so that the reader can skim the others."""
+    test = ast.parse(expression.strip(), mode="eval").body
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+        test = test.values[0]
+    match test:
+        case ast.Compare(ast.Name("event_type"), [ast.Eq()], [ast.Constant(str(name))]):
+            return frozenset({name})
+    return None
+
+
 def _trace_file(path: Path) -> Path:
     """Tab completion stops at the folder of side files, so let that stand for its trace."""
     if not path.is_dir():
@@ -133,14 +151,22 @@ def _safe_line(line: bytes) -> bytes:
 
 
 def _walk_matches(reader: TraceReader, search: _Search) -> None:
-    from browser_debugger.frontends.terminal.replay import Walker
+    from browser_debugger.frontends.terminal.replay import Walker, note_dump
 
     if reader.path.exists() and not reader.path.is_file():
         raise UsageError(f"cannot walk back and forth in {reader.path}; save it, or use --json")
-    walker = Walker(reader)
-    for record, matched in search.scan(reader, "dom_dump"):
-        walker.add(record, matched)
-    walker.walk()
+    dumps: dict[int, str] = {}
+    if search.everything:
+        for record in reader.records({"dom_dump"}):
+            note_dump(record.event, dumps)
+        matches: Sequence[int] = range(1, reader.count + 1)
+    else:
+        matches = found = array("Q")
+        for record, matched in search.scan(reader, "dom_dump"):
+            note_dump(record.event, dumps)
+            if matched:
+                found.append(record.position)
+    Walker(reader, matches, dumps).walk()
 
 
 def _describe(error: Exception) -> str:

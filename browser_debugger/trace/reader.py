@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, BinaryIO, NamedTuple
+from typing import Annotated, BinaryIO, NamedTuple, TypeVar
 
 import msgspec
 import orjson
@@ -21,6 +21,7 @@ MAX_LINE_BYTES = 16 * 1024 * 1024
 MAX_LEADING_DAMAGE = 100
 _BLOCK_BYTES = 64 * 1024
 _CUT_SHORT = "is cut short"
+_Number = TypeVar("_Number", int, float)
 
 
 class Record(NamedTuple):
@@ -116,7 +117,7 @@ class TraceReader:
         self, block: bytes, lines: list[bytes], lines_before: int, types: Collection[str] | None
     ) -> Iterator[Record]:
         for index, line in enumerate(lines, 1):
-            torn = index == len(lines) and not block.endswith(b"\n")
+            torn = index == len(lines) and not block.endswith(b"\n") and b"\r" not in line
             record = self._read_line(line, lines_before + index, torn)
             if record and (types is None or record.event.event_type in types):
                 yield record
@@ -188,7 +189,7 @@ class TraceReader:
         if not isinstance(fields, dict):
             raise _DamagedLine("is not a JSON object")
         version = fields.get("v")
-        if isinstance(version, int | float) and version > FORMAT_VERSION:
+        if version != FORMAT_VERSION and _number(version, float, 0.0) > FORMAT_VERSION:
             raise UsageError(
                 f"{self.path} is in trace format {version}, and this version reads up to format"
                 f" {FORMAT_VERSION}; upgrade browser-debugger"
@@ -207,10 +208,18 @@ def _event(fields: dict[str, object], position: int) -> Event:
     return Event(
         event_type=event_type,
         data=data or {},
-        seq=seq if type(seq) is int else position,
-        step=step if type(step) is int else -1,
-        ts=ts if type(ts) is float or type(ts) is int else 0.0,
+        seq=seq if type(seq) is int else _number(seq, int, position),
+        step=step if type(step) is int else _number(step, int, -1),
+        ts=ts if type(ts) is float else _number(ts, float, 0.0),
     )
+
+
+def _number(value: object, kind: type[_Number], default: _Number) -> _Number:
+    """Take 2.0 and "2" for 2, as tools that rewrite JSON may spell it."""
+    try:
+        return default if value is None else msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        return default
 
 
 def _skim(block: bytes, lines: list[bytes], types: Collection[str]) -> list[int] | None:

@@ -4,7 +4,7 @@ import bisect
 import code
 import contextlib
 import sys
-from array import array
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -32,26 +32,24 @@ p EXPR     print one expression
 q          leave"""
 
 
+def note_dump(event: Event, dumps: dict[int, str]) -> None:
+    """File a dump's folder under its own seq, and under that of the event it was made for."""
+    if event.event_type == "dom_dump" and isinstance(folder := event.data.get("dir"), str):
+        dumps[event.seq] = folder
+        if isinstance(made_for := event.data.get("event_seq"), int):
+            dumps.setdefault(made_for, folder)
+
+
 class Walker:
     """Keeps only the positions of matches, and reads the events again to show them."""
 
-    def __init__(self, reader: TraceReader) -> None:
+    def __init__(self, reader: TraceReader, matches: Sequence[int], dumps: dict[int, str]) -> None:
         self._reader = reader
-        self._matches = array("Q")
-        self._dumps: dict[int, str] = {}
+        self._matches = matches
+        self._dumps = dumps
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._position = 0
         self._names: dict[str, Any] = {}
-
-    def add(self, record: Record, matched: bool) -> None:
-        """Take note of an event, in the file's order."""
-        if matched:
-            self._matches.append(record.position)
-        event = record.event
-        if event.event_type == "dom_dump" and isinstance(folder := event.data.get("dir"), str):
-            self._dumps[event.seq] = folder
-            if isinstance(made_for := event.data.get("event_seq"), int):
-                self._dumps.setdefault(made_for, folder)
 
     def walk(self) -> None:
         """Show the first match, then obey commands until `q` or the end of input."""
