@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from browser_debugger.browser.dump_ax import describe
 from browser_debugger.browser.dump_capture import Bodies, Capture
@@ -65,6 +64,8 @@ def write(snapshot: Snapshot, folder: Path, state: dict[str, Any], redactor: Red
     """Create `folder`, whole or not at all, and return what it lacks."""
     for document in snapshot.documents:
         document.teach(redactor)
+    # The redactor learns from the URLs that it reads, so show it them before the markup.
+    redactor.value([state, *(document.facts["url"] for document in snapshot.documents)])
     named = [("dom.html", snapshot.main)] if snapshot.main else []
     named += [(f"frame-{n}.html", frame) for n, frame in enumerate(snapshot.frames, 1)]
     links = {document.key: name for name, document in named}
@@ -76,7 +77,9 @@ def write(snapshot: Snapshot, folder: Path, state: dict[str, Any], redactor: Red
         files[name] = renderer.page().encode(errors="replace")
         missing += [*document.facts["missing"], *sorted(renderer.missing)]
     if named:
-        files["accessibility.txt"] = "\n".join(_accessibility(named, redactor)).encode()
+        files["accessibility.txt"] = "\n".join(_accessibility(named, redactor)).encode(
+            errors="replace"
+        )
     if snapshot.screenshot:
         files["screenshot.png"] = snapshot.screenshot
     missing = [redactor.text(part) for part in _capped(missing)]
@@ -95,10 +98,9 @@ def write(snapshot: Snapshot, folder: Path, state: dict[str, Any], redactor: Red
     ]
     # Value by value: a secret that is spelled like one of our keys must not rename it.
     redacted = {key: redactor.value(value) for key, value in (page | state).items()}
-    files["state.json"] = orjson.dumps(
-        redacted | {"frames": frames, "missing": missing},
-        option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE,
-    )
+    files["state.json"] = json.dumps(
+        redacted | {"frames": frames, "missing": missing}, indent=2, ensure_ascii=False
+    ).encode(errors="replace")
     _publish(folder, files)
     return missing
 

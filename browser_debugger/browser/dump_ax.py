@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
-
 from browser_debugger.browser.dump_model import Document
-from browser_debugger.events.redaction import MASK, Redactor
+from browser_debugger.events.redaction import MASK, MIN_EMBEDDED, Redactor
 
 _WRAPPERS = {"none", "generic", "InlineTextBox", "LineBreak", "ListMarker", "MenuListPopup"}
 _STATES = {"checked", "disabled", "expanded", "focused", "invalid", "modal", "required", "selected"}
@@ -27,7 +26,11 @@ def describe(document: Document, redactor: Redactor) -> Iterator[str]:
     else:
         yield "(missing)"
         return
+    # A name joins texts with nothing between them, where the redactor sees one longer number.
+    run_together = [secret for secret in document.facts["secrets"] if len(secret) >= MIN_EMBEDDED]
     for depth, role, name, value in rows:
+        for secret in run_together:
+            name = name.replace(secret, MASK)
         line = (
             f"{'  ' * depth}- {role if role.islower() and role.isalpha() else redactor.text(role)}"
         )
@@ -40,7 +43,7 @@ def describe(document: Document, redactor: Redactor) -> Iterator[str]:
 
 def _quote(text: str, redactor: Redactor) -> str:
     # JSON quoting keeps a page's escape codes out of the terminal that shows the file.
-    return orjson.dumps(" ".join(redactor.text(text).split())).decode()
+    return json.dumps(" ".join(redactor.text(text).split()), ensure_ascii=False)
 
 
 def _field(node: dict[str, Any], name: str) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import html
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,9 +14,9 @@ from typing import Any
 from playwright.async_api import Error as PlaywrightError
 
 from browser_debugger.browser.dump_html import wanted_urls
-from browser_debugger.browser.dump_model import Document, Snapshot, serialiser
+from browser_debugger.browser.dump_model import Document, Snapshot, javascript, serialiser
 from browser_debugger.browser.target import Target, Unanswered
-from browser_debugger.control.home import call, within
+from browser_debugger.control.home import Home, call, within
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.redaction import MASK
 
@@ -22,13 +24,16 @@ DEADLINE = 4.0
 MAX_FRAMES = 100
 MAX_RESOURCES = 500
 MAX_RESOURCE_BYTES = 8 * 2**20
-# The browser's accessibility tree costs about a millisecond a node to bring into Python.
-MAX_AX_NODES = 150
+# Past this, bringing the browser's accessibility tree into Python outlasts the screenshot.
+MAX_AX_NODES = 200
 
 Bodies = Mapping[str, Callable[[], bytes | Awaitable[bytes]]]
 Json = dict[str, Any]
 
 _WORLD = "browser-debugger-dump"
+_CLOSED = '<template shadowrootmode="closed"'
+_ATTRIBUTE = re.compile(r' ([^\s=]++)="([^"]*+)"')
+_HOST = re.compile(rf'<([a-z][^\s<>]*+)((?: [^\s=]++="[^"]*+")*+)>{_CLOSED}')
 
 
 @dataclass
@@ -37,29 +42,31 @@ class _Frame:
     id: str
     parent: str | None
     url: str
-    loaded: set[str]
+    loaded: dict[str, str]  # URL: type
     children: list[str] = field(default_factory=list)
 
 
 def _flatten(target: Target, tree: Json) -> Iterator[_Frame]:
     frame = tree["frame"]
+    # Asked for a body that the browser does not hold, Playwright requests it again.
     loaded = {
-        resource["url"]
+        resource["url"]: resource["type"]
         for resource in tree["resources"]
-        if resource["type"] in ("Image", "Font") and not resource.get("failed")
+        if resource.get("contentSize") and not resource.get("failed")
     }
     yield _Frame(target, frame["id"], frame.get("parentId"), frame["url"], loaded)
     for child in tree.get("childFrames", ()):
         yield from _flatten(target, child)
 
 
-def _closed_roots(document: Json) -> Iterator[int]:
-    stack = [document]
-    while stack:
-        node = stack.pop()
-        if node.get("shadowRootType") == "closed":
-            yield node["backendNodeId"]
-        stack += [*node.get("children", ()), *node.get("shadowRoots", ())]
+def _closed_hosts(markup: str) -> list[Any]:
+    """The distinct start tags of closed roots' hosts, as js/dump_hosts.js takes them."""
+    if _CLOSED not in markup:
+        return []
+    return [
+        [name, [[key, html.unescape(value)] for key, value in _ATTRIBUTE.findall(attributes)]]
+        for name, attributes in set(_HOST.findall(markup))
+    ]
 
 
 class Capture:
@@ -107,6 +114,9 @@ class Capture:
                 self.snapshot.frames.append(document)
         if not any(target.main for target in self._targets):
             self.snapshot.missing.append("dom.html: the page is closed")
+        for target in self._targets:  # or our handles would keep removed nodes alive
+            if home := Home.here():
+                home.spawn(target.attempt("Runtime.releaseObjectGroup", {"objectGroup": _WORLD}))
 
     async def _frames(self, target: Target) -> list[_Frame]:
         # Half the time, so that one stuck process leaves the rest for the others.
@@ -135,15 +145,28 @@ class Capture:
             frame.target, "Page.createIsolatedWorld", frameId=frame.id, worldName=_WORLD
         )
         context = world["executionContextId"]
-        found = await asyncio.gather(*(self._owner(frame, context, c) for c in frame.children))
+        root, found = await asyncio.gather(
+            self._root(frame, context),
+            asyncio.gather(*(self._owner(frame, context, child) for child in frame.children)),
+        )
         owners = {child: owner for child, owner in zip(frame.children, found, strict=True) if owner}
         # Few pages have closed roots, so serialise at once and again only if there are some.
-        document, roots = await asyncio.gather(
-            self._serialise(frame, context, owners, []), self._closed(frame, context)
+        roots, document = await asyncio.gather(
+            self._closed(frame, context, root), self._serialise(frame, context, owners, [])
         )
         if roots:
             document = await self._serialise(frame, context, owners, roots)
         return document
+
+    async def _root(self, frame: _Frame, context: int) -> str:
+        reply = await self._send(
+            frame.target,
+            "Runtime.evaluate",
+            expression="document",
+            contextId=context,
+            objectGroup=_WORLD,
+        )
+        return str(reply["result"]["objectId"])
 
     async def _handle(self, frame: _Frame, context: int, node: int) -> str:
         reply = await self._send(
@@ -162,27 +185,58 @@ class Capture:
         except Unanswered:
             return None  # removed since the frames were listed
 
-    async def _closed(self, frame: _Frame, context: int) -> list[str]:
-        """Handles to the frame's closed shadow roots, which no script can find."""
-        target = frame.target
+    async def _closed(self, frame: _Frame, context: int, document: str) -> list[str]:
+        """Handles to the frame's closed shadow roots, which no script can find.
+
+        The browser's markup shows which elements may be hosts. Asking about those alone is many
+        times quicker than bringing the whole tree into Python.
+        """
+        found: list[str] = []
         try:
             reply = await self._send(
-                target, "Runtime.evaluate", expression="document", contextId=context
+                frame.target, "DOM.getOuterHTML", objectId=document, includeShadowDOM=True
             )
-            root = reply["result"]["objectId"]
-            reply = await self._send(
-                target, "DOM.getOuterHTML", objectId=root, includeShadowDOM=True
-            )
-            if '<template shadowrootmode="closed"' not in reply["outerHTML"]:
-                return []
-            tree = await self._send(
-                target, "DOM.describeNode", objectId=root, depth=-1, pierce=True
-            )
-            nodes = _closed_roots(tree["node"])
-            return await asyncio.gather(*(self._handle(frame, context, node) for node in nodes))
+            hosts, roots = _closed_hosts(reply["outerHTML"]), [document]
+            while hosts and roots:
+                nodes = await self._closed_under(frame, roots, hosts)
+                roots = await asyncio.gather(*(self._handle(frame, context, n) for n in nodes))
+                found += roots
         except Unanswered as error:
             self.snapshot.missing.append(f"closed shadow roots of {frame.url}: {error}")
-            return []
+        return found
+
+    async def _closed_under(self, frame: _Frame, roots: list[str], hosts: list[Any]) -> list[int]:
+        shallow = {"maxNodeDepth": 0, "includeShadowTree": "all"}
+        candidates = await self._call(
+            frame,
+            javascript("hostCandidates", "dump_hosts.js"),
+            hosts,
+            roots,
+            objectId=roots[0],
+            serializationOptions={"serialization": "deep", "additionalParameters": shallow},
+        )
+        elements = candidates["deepSerializedValue"]["value"]
+        shadows = [element["value"].get("shadowRoot") for element in elements]
+        return [
+            s["value"]["backendNodeId"] for s in shadows if s and s["value"]["mode"] == "closed"
+        ]
+
+    async def _call(
+        self, frame: _Frame, function: str, value: Any, handles: list[str], **params: Any
+    ) -> Json:
+        reply = await self._send(
+            frame.target,
+            "Runtime.callFunctionOn",
+            functionDeclaration=function,
+            arguments=[{"value": value}, *({"objectId": handle} for handle in handles)],
+            objectGroup=_WORLD,
+            silent=True,
+            **params,
+        )
+        result: Json = reply["result"]
+        if "exceptionDetails" in reply:
+            raise Unanswered(result.get("description", "our script failed").partition("\n")[0])
+        return result
 
     async def _serialise(
         self, frame: _Frame, context: int, owners: dict[str, str], roots: list[str]
@@ -195,21 +249,11 @@ class Capture:
             "known": [url for url in frame.loaded if url in self._bodies],
             "outlineAbove": MAX_AX_NODES,
         }
-        handles = [{"objectId": handle} for handle in (*owners.values(), *roots)]
-        reply = await self._send(
-            frame.target,
-            "Runtime.callFunctionOn",
-            functionDeclaration=serialiser(),
-            executionContextId=context,
-            arguments=[{"value": options}, *handles],
-            silent=True,
-        )
-        if "exceptionDetails" in reply:
-            reason = reply["result"].get("description", "the serialiser failed")
-            raise Unanswered(reason.partition("\n")[0])
-        if not reply["result"]["value"]:
+        handles = [*owners.values(), *roots]
+        result = await self._call(frame, serialiser(), options, handles, executionContextId=context)
+        if not result["value"]:
             raise UsageError(f"{self._selector!r} is not a CSS selector")
-        return Document.parse(reply["result"]["value"], frame.id, frame.parent)
+        return Document.parse(result["value"], frame.id, frame.parent)
 
     async def _ax(self, frame: _Frame, document: Document) -> None:
         if document.facts["outline"]:
@@ -226,7 +270,7 @@ class Capture:
         resources = self.snapshot.resources
         asked: set[str] = set()
         while True:  # a sheet that arrives can name more
-            wanted = wanted_urls(document, resources)
+            wanted = wanted_urls(document, resources) & frame.loaded.keys()
             fresh = sorted(url for url in wanted - asked if url in self._bodies)
             if not fresh:
                 break
@@ -235,9 +279,11 @@ class Capture:
                 if url not in self._reads and len(self._reads) < MAX_RESOURCES:
                     self._reads[url] = asyncio.create_task(self._body(url))
             await asyncio.gather(*(self._reads[url] for url in fresh if url in self._reads))
-        lacking = (wanted & frame.loaded) - resources.keys() - document.facts["drawn"].keys()
+        lacking = wanted - resources.keys() - document.facts["drawn"].keys()
         self.snapshot.missing += [
-            f"image or font {url}" for url in sorted(lacking) if not url.startswith("data:")
+            f"{frame.loaded[url].lower()} {url}"
+            for url in sorted(lacking)
+            if frame.loaded[url] in ("Image", "Font") and not url.startswith("data:")
         ]
 
     async def _body(self, url: str) -> None:

@@ -6,7 +6,7 @@ import base64
 import mimetypes
 import re
 from collections.abc import Callable, Iterator, Mapping
-from urllib.parse import unquote, urljoin
+from urllib.parse import quote, unquote, urljoin
 
 from browser_debugger.browser.dump_model import Document
 from browser_debugger.events.redaction import MASK, Redactor
@@ -46,7 +46,8 @@ def _target(match: re.Match[str], base: str) -> str:
     if not url or url.startswith(("#", "data:")):
         return url
     try:
-        return urljoin(base, url).partition("#")[0]
+        # Spelled as the browser spells it.
+        return quote(urljoin(base, url).partition("#")[0], safe="%/:?=&@!$'()*+,;[]|^\\")
     except ValueError:
         return ""
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from browser_debugger.events.redaction import MASK, Redactor
 
@@ -18,17 +17,20 @@ MIN_TOKEN = 8
 
 
 @cache
-def serialiser() -> str:
-    """The source of a JavaScript function of (options, ...handles)."""
+def javascript(entry: str, *files: str) -> str:
+    """The source of one function that holds `files` and calls `entry`, leaving no global."""
     folder = Path(__file__).with_name("js")
-    names = ("sensor/fields.js", "dump_outline.js", "dump.js")
-    parts = "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
-    return f"function (...args) {{\n{parts}\nreturn serialise(...args);\n}}"
+    parts = "\n".join((folder / name).read_text(encoding="utf-8") for name in files)
+    return f"function (...args) {{\n{parts}\nreturn {entry}(...args);\n}}"
+
+
+def serialiser() -> str:
+    return javascript("serialise", "sensor/fields.js", "dump_outline.js", "dump.js")
 
 
 def plain_expression() -> str:
     """What to pass to `frame.evaluate` in a browser without CDP; see `Snapshot.plain`."""
-    options = orjson.dumps({"mask": MASK, "outlineAbove": 0}).decode()
+    options = json.dumps({"mask": MASK, "outlineAbove": 0})
     return f"() => ({serialiser()})({options})"
 
 
@@ -48,7 +50,8 @@ class Document:
     @classmethod
     def parse(cls, serialised: str, key: str = "", parent: str | None = None) -> Document:
         facts, skeleton, texts, names, styles = serialised.split("\x07")
-        return cls(key, parent, orjson.loads(facts), skeleton, texts, names, styles)
+        # Not orjson, which refuses the half characters that pages can hold.
+        return cls(key, parent, json.loads(facts), skeleton, texts, names, styles)
 
     def teach(self, redactor: Redactor) -> None:
         """Make the values of this frame's secret fields known, so that their copies go too."""

@@ -15,7 +15,7 @@ function serialise(options, ...handles) {
   const DROPPED = words("script noscript noembed noframes base source track");
   const RAW_TEXT = words("xmp plaintext listing");
   const SPECIAL = words(
-    "input textarea option meta link style img image feimage use canvas video audio iframe frame object embed dialog template a area animate set body table td th",
+    "input textarea option meta link style img image feimage use canvas video audio iframe frame object embed dialog template animate set",
   );
   const UNSAFE = words(
     "src srcset srcdoc imagesrcset poster background ping manifest nonce autofocus autoplay attributionsrc",
@@ -31,24 +31,24 @@ function serialise(options, ...handles) {
     /csrf|xsrf|token|sess(ion)?.?(id|key)|^(session|sid)$|nonce|secret|passw|api.?key|captcha.response|turnstile.response|saml/i;
 
   // A form's controls shadow its properties by name, even in an isolated world.
-  const getter = (type, name) =>
-    Function.prototype.call.bind(Object.getOwnPropertyDescriptor(type.prototype, name).get);
-  const method = (name) => Function.prototype.call.bind(Element.prototype[name]);
+  const getter = (type, name) => Object.getOwnPropertyDescriptor(type.prototype, name).get;
   const firstChild = getter(Node, "firstChild");
   const nextSibling = getter(Node, "nextSibling");
   const nodeType = getter(Node, "nodeType");
+  const textContent = getter(Node, "textContent");
+  const firstElement = getter(Element, "firstElementChild");
   const localName = getter(Element, "localName");
   const openRoot = getter(Element, "shadowRoot");
-  const attributeNames = method("getAttributeNames");
-  const attribute = method("getAttribute");
-  const matches = method("matches");
+  const { getAttribute, getAttributeNames, hasAttributes, matches: fits } = Element.prototype;
+  const attribute = (element, name) => getAttribute.call(element, name);
+  const matches = (element, css) => fits.call(element, css);
 
   // Source mode shows the markup as it stands, for reading; it is never opened in a browser.
   const { source, selector, mask, frameIds = [] } = options;
   const known = new Set(options.known);
   const owners = new Map(frameIds.map((id, i) => [handles[i], id]));
   const closed = new Map(handles.slice(frameIds.length).map((root) => [root.host, root]));
-  const rootOf = (element) => openRoot(element) ?? closed.get(element);
+  const rootOf = (element) => openRoot.call(element) ?? closed.get(element);
   if (selector) {
     try {
       matches(document.createElement("p"), selector);
@@ -72,23 +72,24 @@ function serialise(options, ...handles) {
   const masked = new Set();
   const missing = new Set();
   const oddNames = new Set();
-  const validNames = new Map();
 
   const slot = (lane, marker, value) => {
-    lane.push(value.replace(MARKERS, ""));
+    lane.push(value);
     return marker;
   };
   const text = (value) => slot(texts, TEXT, value);
   const image = (url) => slot(images, IMAGE, url);
 
   function isValidName(name) {
-    let valid = validNames.get(name);
-    if (valid === undefined) {
-      valid = /^[a-z][\w:.-]*$/i.test(name);
-      validNames.set(name, valid);
-      if (valid && /[^a-z-]/.test(name)) oddNames.add(name);
-    }
+    const valid = /^[a-z][\w:.-]*$/i.test(name);
+    if (valid && !/^(aria-)?[a-z]+$/.test(name)) oddNames.add(name);
     return valid;
+  }
+
+  /** Pages repeat a few names many times, so what follows from a name is worked out once. */
+  function remembered(work) {
+    const results = new Map();
+    return (name) => results.get(name) ?? results.set(name, work(name)).get(name);
   }
 
   function absolute(url) {
@@ -206,6 +207,9 @@ function serialise(options, ...handles) {
     const url = element.currentSrc || element.src;
     if (!url) return "";
     if (url.startsWith("data:")) return ` src="${image(url)}"`;
+    // The browser keeps no bytes of an image that failed, and asking for them would fetch it.
+    if (element.complete && !element.naturalWidth && !/\.svg/i.test(url))
+      return ` src="data:," data-dump-src="${text(url)}"`;
     let size = "";
     if (element.naturalWidth) {
       if (!known.has(url))
@@ -229,11 +233,12 @@ function serialise(options, ...handles) {
       const href = element.href?.baseVal ?? "";
       if (href.startsWith("#")) return "";
       remove("href", "xlink:href");
-      return tag === "use" ? "" : ` href="${image(absolute(href))}"`;
+      if (tag !== "use") return ` href="${image(absolute(href))}"`;
+      missing.add("SVG symbols from other files");
     }
     if (tag === "canvas") {
       const pixels = draw(element, element.width, element.height);
-      if (pixels) addStyle(element, changes, `content:url("${pixels}")`);
+      if (pixels) paint(element, changes, pixels);
       else if (element.width && element.height)
         missing.add("a canvas is too large or holds another origin's pixels");
     } else if (tag === "video") {
@@ -255,14 +260,24 @@ function serialise(options, ...handles) {
       if (/href|^on/i.test(attribute(element, "attributeName") ?? "")) remove("attributeName");
     } else if (tag === "dialog" && matches(element, ":modal")) {
       lift(element, changes);
-    } else if (attribute(element, "background")) {
-      return ` background="${image(absolute(attribute(element, "background")))}"`;
     }
     return "";
   }
 
   function addStyle(element, changes, css) {
     changes.style = `${attribute(element, "style") ?? ""};${css}`;
+  }
+
+  /** The explicit box keeps a canvas's size in a viewer that has scripting turned off. */
+  function paint(canvas, changes, pixels) {
+    const { display, width, height } = getComputedStyle(canvas);
+    addStyle(
+      canvas,
+      changes,
+      `display:${display === "inline" ? "inline-block" : display};width:${width};height:${height};` +
+        `background-image:url("${pixels}");background-size:100% 100%;` +
+        "background-origin:content-box;background-repeat:no-repeat",
+    );
   }
 
   /** Only a script can fill the top layer, so imitate it. */
@@ -278,49 +293,64 @@ function serialise(options, ...handles) {
     );
   }
 
-  function attributeMarkup(name, value) {
-    if (value === null || !isValidName(name)) return "";
-    if (NAMES.has(name)) return ` ${name}="${slot(names, NAME, value)}"`;
-    if (name === "style") return ` style="${slot(styles, STYLE, value)}"`;
-    if (!source) {
-      const lower = name.toLowerCase();
-      if (lower.startsWith("on") || UNSAFE.has(lower)) return "";
-      if (/^[\0- ]*(java|vb)script:/i.test(value.replace(/[\t\n\r]/g, "")))
-        return lower === "href" ? ' href="#"' : "";
-    }
-    const plain =
-      value === "" ||
-      (KEYWORDS.has(name) && /^[a-z -]{1,24}$/.test(value)) ||
-      (GEOMETRY.has(name) && /^[\d\s.,%eMLHVCSQTAZmlhvcsqtaz-]+$/.test(value));
-    return ` ${name}="${plain ? value : text(value)}"`;
-  }
+  /** A function from an attribute's value to its markup. */
+  const attributeWriter = remembered((name) => {
+    const lower = name.toLowerCase();
+    if (!isValidName(name) || (!source && (lower.startsWith("on") || UNSAFE.has(lower))))
+      return () => "";
+    const into = (lane, marker) => {
+      const markup = ` ${name}="${marker}"`;
+      return (value) => slot(lane, markup, value);
+    };
+    if (NAMES.has(name)) return into(names, NAME);
+    if (name === "style") return into(styles, STYLE);
+    const asText = into(texts, TEXT);
+    if (!source && /href$|action$/.test(lower))
+      return (value) => (isScriptUrl(value) ? ` ${name}="#"` : asText(value));
+    if (!KEYWORDS.has(name) && !GEOMETRY.has(name)) return asText;
+    const plain = KEYWORDS.has(name) ? /^[a-z -]{1,24}$/ : /^[\d\s.,%eMLHVCSQTAZmlhvcsqtaz-]+$/;
+    return (value) => (plain.test(value) ? ` ${name}="${value}"` : asText(value));
+  });
 
-  function emitAttributes(element, tag) {
-    let changes = null;
-    if (SPECIAL.has(tag)) {
-      changes = liveState(element, tag);
-      if (!source) {
-        // Two statements: markup and lanes must grow in the same order.
-        const extra = offline(element, tag, changes);
-        html += extra;
-      }
-    }
-    const list = attributeNames(element);
-    if (!source && list.includes("popover") && matches(element, ":popover-open")) {
-      changes ??= {};
-      lift(element, changes);
+  const isScriptUrl = (url) =>
+    url.includes(":") && /^[^!-~]*(java|vb)script:/i.test(url.replace(/[\t\n\r]/g, ""));
+
+  const kindOf = remembered((written) => {
+    const lower = written.toLowerCase();
+    let name = isValidName(written) ? written : "span";
+    if (!source && RAW_TEXT.has(lower)) name = "pre";
+    const tag = name.toLowerCase();
+    return {
+      tag,
+      start: `<${name}`,
+      end: VOID.has(tag) ? "" : `</${name}>`,
+      replaced: !source && (DROPPED.has(tag) || tag === "style" || tag === "link"),
+      special: SPECIAL.has(tag),
+      custom: !source && tag.includes("-"),
+      // The parser drops one newline at the start of these.
+      close: !source && (tag === "pre" || tag === "textarea") ? ">\n" : ">",
+    };
+  });
+
+  function emitAttributes(element, { tag, special }) {
+    const list = getAttributeNames.call(element);
+    const changes = special ? liveState(element, tag) : {};
+    if (!source) {
+      if (special) html += offline(element, tag, changes);
+      if (list.includes("background"))
+        html += ` background="${image(absolute(attribute(element, "background")))}"`;
+      if (list.includes("popover") && matches(element, ":popover-open")) lift(element, changes);
     }
     for (const name of list) {
-      if (changes && Object.hasOwn(changes, name)) continue;
-      html += attributeMarkup(name, attribute(element, name));
+      if (!Object.hasOwn(changes, name)) html += attributeWriter(name)(attribute(element, name));
     }
-    for (const name in changes) html += attributeMarkup(name, changes[name]);
-    if (!source && tag.includes("-") && !matches(element, ":defined"))
-      html += " data-dump-undefined";
-    return list;
+    for (const name in changes) {
+      if (changes[name] !== null) html += attributeWriter(name)(changes[name]);
+    }
+    return list.includes("contenteditable");
   }
 
-  function emitContent(element, tag, attributes, depth) {
+  function emitContent(element, tag, editable, depth) {
     const root = rootOf(element);
     if (root) {
       html += `<template shadowrootmode="${root.mode}">`;
@@ -328,39 +358,42 @@ function serialise(options, ...handles) {
       emitAdopted(root);
       html += "</template>";
     }
-    // The parser drops one newline at the start of these.
-    if (!source && (tag === "pre" || tag === "textarea")) html += "\n";
-    if (element instanceof HTMLTextAreaElement) {
+    if (tag === "textarea" && element instanceof HTMLTextAreaElement) {
       html += text(fieldValue(element));
-    } else if (attributes.includes("contenteditable") && isSecret(element)) {
-      html += text(hide(element, secrets, element.textContent.trim()));
-    } else if (element instanceof HTMLTemplateElement) {
+    } else if (editable && isSecret(element)) {
+      html += text(hide(element, secrets, textContent.call(element).trim()));
+    } else if (tag === "template" && element instanceof HTMLTemplateElement) {
       emitChildren(element.content, depth);
     } else if (tag !== "iframe") {
-      emitChildren(element, depth);
+      if (firstElement.call(element)) emitChildren(element, depth);
+      else html += text(textContent.call(element));
     }
     if (element === adoptedAfter) emitAdopted(document);
   }
 
   function emitElement(element, depth) {
-    let name = localName(element);
-    let tag = name.toLowerCase();
-    if (!source) {
-      if (DROPPED.has(tag)) return;
-      if (tag === "style" || tag === "link") return emitSheet(element.sheet);
-      if (RAW_TEXT.has(tag)) name = tag = "pre";
-      else if (owners.has(element) && tag !== "frame") name = tag = "iframe";
-    }
-    if (!isValidName(name)) name = tag = "span";
+    let kind = kindOf(localName.call(element));
+    if (kind.replaced) return emitSheet(element.sheet);
+    // An object or embed that shows a document.
+    if (kind.special && !source && kind.tag !== "frame" && owners.has(element))
+      kind = kindOf("iframe");
     const wanted = selector && matches(element, selector);
-    html += wanted ? `${OPEN}<${name}` : `<${name}`;
-    const attributes = emitAttributes(element, tag);
-    html += ">";
-    if (!VOID.has(tag)) {
-      emitContent(element, tag, attributes, depth + 1);
-      html += `</${name}>`;
+    if (wanted) html += OPEN;
+    html += kind.start;
+    const editable = (kind.special || hasAttributes.call(element)) && emitAttributes(element, kind);
+    if (kind.custom && !matches(element, ":defined")) html += " data-dump-undefined";
+    html += kind.close;
+    if (kind.end) {
+      emitContent(element, kind.tag, editable, depth + 1);
+      html += kind.end;
     }
     if (wanted) html += CLOSE;
+  }
+
+  function joined(lane) {
+    // One search of the whole lane costs far less than one for each value.
+    const clean = lane.join("").search(MARKERS) < 0;
+    return (clean ? lane : lane.map((value) => value.replace(MARKERS, ""))).join("\n\0");
   }
 
   function emitChildren(parent, depth) {
@@ -368,8 +401,8 @@ function serialise(options, ...handles) {
       missing.add(`elements nested more than ${MAX_DEPTH} deep`);
       return;
     }
-    for (let node = firstChild(parent); node; node = nextSibling(node)) {
-      const type = nodeType(node);
+    for (let node = firstChild.call(parent); node; node = nextSibling.call(node)) {
+      const type = nodeType.call(node);
       nodes++;
       if (type === 1) emitElement(node, depth);
       else if (type === 3 || type === 4) html += text(node.data);
@@ -403,7 +436,7 @@ function serialise(options, ...handles) {
     missing: [...missing],
     outline: !source && nodes > options.outlineAbove ? outline(rootOf, masked, mask) : null,
   };
-  const lanes = [texts, names, styles].map((lane) => lane.join("\n\0"));
+  const lanes = [texts, names, styles].map(joined);
   const result = [JSON.stringify(facts), html, ...lanes].join(PART);
   return result.toWellFormed?.() ?? result;
 }

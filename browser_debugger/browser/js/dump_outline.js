@@ -39,7 +39,7 @@ function outline(rootOf, masked, mask) {
 
   const nameOf = (element) =>
     element.getAttribute("aria-label") ||
-    element.labels?.[0]?.innerText ||
+    element.labels?.[0]?.textContent ||
     ["alt", "placeholder", "title"].map((name) => element.getAttribute(name)).find(Boolean) ||
     "";
 
