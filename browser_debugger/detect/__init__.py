@@ -1,0 +1,1 @@
+"""Recipes, and the state that turns facts about a page into semantic events."""

@@ -1,0 +1,378 @@
+"""The detection state of one tab: what each frame shows, what was reported, the login attempt."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote_plus, urlsplit
+
+import orjson
+
+from browser_debugger.detect.login import Attempt, Verdict
+from browser_debugger.detect.page import SHAPES, Line, Page
+from browser_debugger.detect.patterns import normal
+from browser_debugger.detect.rules import Finding, Reading, RuleSet
+
+WALL, PROMPT, FAILED, SUCCESS = "antibot_detected", "mfa_prompt", "login_failed", "login_success"
+ALERT_SECONDS = 30.0  # how long close watching outlasts the last step of an attempt
+MAX_REQUESTS = 50
+
+
+@dataclass
+class Document:
+    number: int
+    frame: str
+    page: Page | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    showing: dict[str, Finding] = field(default_factory=dict)
+    reported: set[Line] = field(default_factory=set)
+    # Set by a reported rejection, until the next try: late messages belong to that one.
+    explained: bool = False
+
+
+class Monitor:
+    """Turns what the sensor and the network report into events, one for each occurrence."""
+
+    def __init__(
+        self,
+        rules: RuleSet,
+        emit: Callable[[str, dict[str, Any]], None],
+        on_alert: Callable[[], None],
+    ) -> None:
+        self.rules = rules
+        self.alert = False
+        self.attempt: Attempt | None = None
+        self.cookies: list[str] = []
+        self._emit = emit
+        self._on_alert = on_alert
+        self._documents: dict[str, Document] = {}
+        self._top = ""
+        self._headers: Mapping[str, str] = {}
+        self._requests: list[str] = []
+        self._request_patterns = rules.patterns("request")
+        self._own_events = sorted(rules.event_types - {WALL, PROMPT, FAILED})
+        self._secret = ""
+        self._prompted: str | None = None
+        self._verdict: Verdict | None = None
+        self._timers: dict[str, asyncio.TimerHandle] = {}
+
+    def saw(self, frame: str, number: int, facts: dict[str, Any]) -> None:
+        """Take a scan of the document `number` in `frame`."""
+        document = self._documents.get(frame)
+        if document is None or document.number != number:
+            document = self._documents[frame] = Document(number, frame)
+            if facts["top"]:
+                self._top, document.headers, self._headers = frame, self._headers, {}
+            if self.attempt and frame in (self.attempt.frame, self._top):
+                self.attempt.leaving = False
+        document.page = Page(number, facts, self.rules.words)
+        self._review(document)
+
+    def gone(self, frame: str, number: int) -> None:
+        document = self._documents.get(frame)
+        if document and document.number == number:
+            del self._documents[frame]
+
+    def removed(self, frame: str) -> None:
+        self._documents.pop(frame, None)
+        if self.attempt and self.attempt.frame == frame:
+            self.attempt.leaving = False
+            self._judge()
+
+    def review(self) -> None:
+        """Match again after something outside the DOM has changed."""
+        if document := self._documents.get(self._top):
+            self._review(document)
+
+    def entered(self, frame: str, field_id: int, value: str, complete: bool) -> None:
+        """A secret field was typed in."""
+        document = self._documents.get(frame)
+        if not document or not (page := document.page):
+            return
+        is_login = any(field.id == field_id for field in page.logins)
+        if not is_login and (PROMPT not in document.showing or page.logins):
+            return
+        attempt = self.attempt
+        if attempt and attempt.submitted and self._verdict and self._verdict.event == FAILED:
+            self._conclude(self._verdict)
+        self._forget_verdict()
+        self._secret = value
+        factor = "password" if is_login else "code"
+        self.attempt = Attempt(factor, frame, document.number, page.url, field_id)
+        if is_login:
+            self._prompted = None
+        elif complete:
+            self._submit(self.attempt, firm=False)
+        self._stay_alert()
+
+    def gesture(self, frame: str, firm: bool, link: bool, label: str) -> None:
+        """A click, the Enter key or a form's submission."""
+        document = self._documents.get(frame)
+        if not document or not (page := document.page):
+            return
+        attempt = self.attempt
+        elsewhere = page.says("other_form", label) or page.says("back_out", label)
+        if (link or elsewhere) and not page.says("sign_in", label):
+            if attempt and attempt.factor != "device" and not attempt.sent and not attempt.firm:
+                self._end_attempt()
+            return
+        if attempt and attempt.answered and self._verdict and self._verdict.event == FAILED:
+            self._conclude(self._verdict)
+            attempt = None
+        document.explained = False
+        filled = [field for field in page.logins if field.filled]
+        if filled and not attempt:
+            # Filled by a script or the browser, or sent a second time.
+            attempt = Attempt("password", frame, document.number, page.url, filled[0].id)
+            self.attempt = attempt
+        if attempt and attempt.frame == frame:
+            self._submit(attempt, firm)
+
+    def leaving(self, frame: str) -> None:
+        if self.attempt and self.attempt.submitted and frame in (self.attempt.frame, self._top):
+            self.attempt.leaving = True
+            self._forget_verdict()
+
+    def request(self, key: str, url: str, method: str, body: str) -> None:
+        """A document or data request began during an attempt."""
+        if not (attempt := self.attempt):
+            return
+        secret = self._secret
+        escaped = orjson.dumps(secret).decode()[1:-1]
+        carries = len(secret) > 3 and any(s in body + unquote_plus(body) for s in (secret, escaped))
+        if carries:
+            self._submit(attempt, firm=False)
+        if not attempt.submitted or (method == "GET" and not carries):
+            return
+        if carries or self._looks_like_login(url):
+            attempt.sent = True
+            attempt.carriers.add(url)
+        elif attempt.sent or urlsplit(url).hostname != urlsplit(attempt.url).hostname:
+            return
+        attempt.pending.add(key)
+        self._judge()
+
+    def request_ended(self, key: str, url: str | None = None, status: int | None = None) -> None:
+        if (attempt := self.attempt) and key in attempt.pending:
+            attempt.pending.discard(key)
+            attempt.answered = True
+            if status and url in attempt.carriers:
+                attempt.status = status
+            self._judge()
+
+    def socket_message(self) -> None:
+        """A WebSocket frame came in."""
+        if self.attempt and self.attempt.submitted and not self.attempt.answered:
+            self.attempt.answered = True
+            self._judge()
+
+    def response(
+        self, url: str, status: int, method: str, headers: Mapping[str, str], main_document: bool
+    ) -> None:
+        if main_document:
+            self._headers, self._requests = headers, []
+        elif len(self._requests) < MAX_REQUESTS and url not in self._requests:
+            address = normal(url[:2000])
+            if any(pattern.find(address) for pattern in self._request_patterns):
+                self._requests.append(url)
+                self.review()
+        if not (attempt := self.attempt):
+            return
+        posted = method not in ("GET", "OPTIONS", "HEAD")
+        if posted and main_document:
+            self._submit(attempt, firm=True)
+        guessed = posted and not attempt.carriers and (main_document or self._looks_like_login(url))
+        if attempt.submitted and (guessed or (url in attempt.carriers and method != "OPTIONS")):
+            attempt.sent = attempt.answered = True
+            attempt.status = status
+            still_there = any(page.document == attempt.document for page in self._pages(attempt))
+            attempt.leaving |= main_document and still_there and status != 204
+            self._judge()
+
+    def dialog(self, message: str) -> None:
+        """An alert is a message like any other, if it answers an attempt."""
+        attempt = self.attempt
+        if not attempt or not attempt.submitted or not (pages := self._pages(attempt)):
+            return
+        reading = Reading(pages[0], [Line(0, 0, message[:300], 1)])
+        finding = self.rules.find(FAILED, reading, decided=True)
+        if finding and any(signal.line for signal in finding.signals):
+            self._conclude(Verdict(FAILED, "an alert opened", finding=finding))
+
+    def settle(self) -> None:
+        """The script is moving on: decide the attempt on what is known, or drop it."""
+        if self._verdict and self._verdict.firm:
+            self._conclude(self._verdict)
+        self._end_attempt()
+        self._prompted = None
+
+    def close(self) -> None:
+        self.attempt = None
+        for timer in self._timers.values():
+            timer.cancel()
+
+    def _looks_like_login(self, url: str) -> bool:
+        return self.rules.words["login_address"].find(normal(urlsplit(url).path)) is not None
+
+    def _review(self, document: Document) -> None:
+        if not (page := document.page) or "fields" not in page.facts:
+            document.showing.clear()
+            return self._judge()
+        attempt = self.attempt
+        page.headers, page.requests = document.headers, self._requests if page.top else []
+        page.cookies = [*page.facts.get("cookies", ()), *self.cookies]
+        page.after_password = bool(
+            attempt and (attempt.submitted or attempt.factor != "password")
+        ) or (PROMPT in document.showing)
+        reading = Reading(page)
+        self._check_wall(document, reading)
+        if not page.facts["unstyled"]:
+            for event in self._own_events:
+                if finding := self._appeared(document, event, self.rules.find(event, reading)):
+                    self._emit(event, finding.describe(page.url))
+            self._check_prompt(document, reading)
+            if not (attempt and attempt.submitted):
+                self._check_rejection(document, page)
+        self._judge()
+
+    @staticmethod
+    def _appeared(document: Document, event: str, finding: Finding | None) -> Finding | None:
+        """Note what the document shows, and return the finding if it did not show before."""
+        before = document.showing.pop(event, None)
+        if finding:
+            document.showing[event] = finding
+        return None if before else finding
+
+    def _check_wall(self, document: Document, reading: Reading) -> None:
+        page = reading.page
+        finding = self.rules.find(WALL, reading)
+        if finding and finding.blocking and not page.facts["large"]:
+            finding = None  # the inside of a widget, which its parent reports
+        if finding and page.top and not finding.blocking and not page.facts["parsing"]:
+            # A captcha is the wall when the page has nothing else to offer.
+            others = [f for f in page.fields if not page.says("captcha", f.hint)]
+            alone = SHAPES["bare"](page) and not others and not page.facts["unstyled"]
+            finding.blocking = bool(alone and not page.facts.get("textarea"))
+        known = [d.showing[WALL] for d in self._documents.values() if WALL in d.showing]
+        self._appeared(document, WALL, finding)
+        if finding and any(other.blocking >= finding.blocking for other in known):
+            finding.blocking |= any(other.blocking for other in known)
+        elif finding:
+            self._emit(WALL, {**finding.describe(page.url), "blocking": finding.blocking})
+
+    def _check_prompt(self, document: Document, reading: Reading) -> None:
+        page = reading.page
+        found = self.rules.find(PROMPT, reading)
+        if not (finding := self._appeared(document, PROMPT, found)):
+            return
+        attempt = self.attempt
+        kind = str(finding.data["kind"])
+        # The prompt that comes back after a wrong code is the same prompt.
+        again = attempt and attempt.factor != "password" and self._prompted == kind
+        if again:
+            return
+        self._prompted = kind
+        self._end_attempt()
+        if attempt and attempt.submitted and not page.fields:
+            self.attempt = Attempt("device", document.frame, document.number, page.url)
+            self._submit(self.attempt, firm=True)
+        self._emit(PROMPT, finding.describe(page.url))
+
+    def _check_rejection(self, document: Document, page: Page) -> None:
+        """A rejection on show, with no attempt seen."""
+        if PROMPT in document.showing or not (page.lines or page.facts["selectors"]):
+            return
+        unseen = [line for line in page.messages if line not in document.reported]
+        finding = self.rules.find(FAILED, Reading(page, unseen))
+        if finding and not any(signal.line for signal in finding.signals):
+            finding = self._appeared(document, FAILED, finding)
+        elif not finding:
+            document.showing.pop(FAILED, None)
+        if finding:
+            document.reported = set(page.lines)
+            if not document.explained:
+                document.explained = True
+                self._emit(FAILED, finding.describe(page.url))
+
+    def _frames(self, attempt: Attempt) -> list[Document]:
+        documents = (self._documents.get(f) for f in dict.fromkeys([attempt.frame, self._top]))
+        return [d for d in documents if d and d.page and "fields" in d.page.facts]
+
+    def _pages(self, attempt: Attempt) -> list[Page]:
+        return [document.page for document in self._frames(attempt) if document.page]
+
+    def _submit(self, attempt: Attempt, firm: bool) -> None:
+        attempt.submit(self._pages(attempt), firm)
+        self._stay_alert()
+
+    def _judge(self) -> None:
+        if not (attempt := self.attempt) or not (documents := self._frames(attempt)):
+            return
+        pages = self._pages(attempt)
+        if not attempt.submitted:
+            if pages[0].document != attempt.document:
+                self._end_attempt()
+            return
+        verdict = None
+        walls = (document.showing.get(WALL) for document in documents)
+        if not any(wall and wall.blocking for wall in walls):
+            prompt = any(PROMPT in document.showing for document in documents)
+            verdict = attempt.judge(pages, self.rules, prompt)
+        if verdict and not verdict.wait:
+            return self._conclude(verdict)
+        if not verdict or not self._verdict or verdict[:2] != self._verdict[:2]:
+            self._forget_verdict()
+            if verdict:
+                self._later("verdict", verdict.wait, self._conclude_waiting)
+        self._verdict = verdict
+
+    def _conclude_waiting(self) -> None:
+        if self._verdict:
+            self._conclude(self._verdict)
+
+    def _conclude(self, verdict: Verdict) -> None:
+        if not (attempt := self.attempt):
+            return
+        pages = self._pages(attempt)
+        for document in self._frames(attempt):
+            document.explained = verdict.event == FAILED
+            document.reported = set(document.page.lines if document.page else ())
+        self.attempt = None
+        try:
+            if verdict.event:
+                url = pages[0].url if pages else attempt.url
+                self._emit(verdict.event, attempt.explain(verdict).describe(url))
+        finally:
+            self._end_attempt()
+
+    def _end_attempt(self) -> None:
+        self.attempt, self._secret = None, ""
+        self._forget_verdict()
+        self._set_alert(False)
+
+    def _forget_verdict(self) -> None:
+        self._verdict = None
+        if timer := self._timers.pop("verdict", None):
+            timer.cancel()
+
+    def _stay_alert(self) -> None:
+        self._later("alert", ALERT_SECONDS, self._relax)
+        self._set_alert(True)
+
+    def _relax(self) -> None:
+        """Stop paying for close watching. The attempt itself can still end, as a push does."""
+        self._set_alert(False)
+        if self.attempt:
+            self.attempt.pending.clear()
+            self.attempt.leaving = False
+            self._judge()
+
+    def _set_alert(self, alert: bool) -> None:
+        if alert != self.alert:
+            self.alert = alert
+            self._on_alert()
+
+    def _later(self, name: str, seconds: float, callback: Callable[[], None]) -> None:
+        if timer := self._timers.get(name):
+            timer.cancel()
+        self._timers[name] = asyncio.get_running_loop().call_later(seconds, callback)

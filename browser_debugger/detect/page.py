@@ -1,0 +1,144 @@
+"""One document as the sensor last saw it, and the shapes that rules can ask for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from browser_debugger.detect.patterns import Pattern, normal
+
+PLAIN, NOTICE, ERROR, QUOTED, HEADING = range(5)
+SHORT, SPARSE, BARE, BLANK = 4000, 1500, 400, 40
+LONGEST_MESSAGE = 300
+
+
+class Line(NamedTuple):
+    document: int
+    id: int
+    text: str
+    tone: int
+
+
+@dataclass(frozen=True)
+class Field:
+    id: int
+    group: int
+    hint: str
+    button: str
+    password: bool
+    secret: bool
+    numeric: bool
+    size: int
+    filled: bool
+    invalid: bool
+    disabled: bool
+
+
+class Page:
+    """The facts of one scan. `words` are the recipes' word lists, which tell forms apart."""
+
+    def __init__(self, document: int, facts: dict[str, Any], words: Mapping[str, Pattern]) -> None:
+        self.document = document
+        self.facts = facts
+        self.words = words
+        self.url: str = facts["url"]
+        self.top: bool = facts["top"]
+        self.status: int = facts.get("status", 0)
+        self.length: int = facts.get("length", 0)
+        self.lines = [Line(document, *line) for line in facts.get("lines", ())]
+        self.fields = [Field(**field) for field in facts.get("fields", ())]
+        self.headers: Mapping[str, str] = {}
+        self.requests: list[str] = []
+        self.cookies: list[str] = facts.get("cookies", [])
+        self.after_password = False
+
+    def says(self, words: str, text: str) -> bool:
+        return self.words[words].find(normal(text)) is not None
+
+    @cached_property
+    def text(self) -> str:
+        shown = " ".join(line.text for line in self.lines)
+        return normal("\n".join([shown, *self.facts.get("found", ())]))
+
+    @cached_property
+    def messages(self) -> list[Line]:
+        """Lines that could report an outcome: not links, questions or advice."""
+        return [
+            line
+            for line in self.lines
+            if line.tone != QUOTED
+            and 2 < len(line.text) <= LONGEST_MESSAGE
+            and (line.tone == ERROR or not self.says("advice", line.text))
+        ]
+
+    @cached_property
+    def boxes(self) -> list[Field]:
+        boxes = [field for field in self.fields if field.size == 1]
+        return boxes if 4 <= len(boxes) <= 10 else []
+
+    @cached_property
+    def codes(self) -> list[Field]:
+        """Fields that take a short code, other than a card's, a coupon's or a captcha's."""
+        return self.boxes or [
+            field
+            for field in self.fields
+            if not self.says("other_code", field.hint)
+            and (
+                self.says("code_field", field.hint)
+                or (not field.password and self.says("code", field.hint))
+            )
+        ]
+
+    @cached_property
+    def passwords(self) -> list[Field]:
+        return [
+            field
+            for field in self.fields
+            if field.password and field not in self.codes and not self.says("card", field.hint)
+        ]
+
+    @cached_property
+    def logins(self) -> list[Field]:
+        """The password fields that sign in, rather than sign up or set a password."""
+        return [field for field in self.passwords if self._signs_in(field)]
+
+    def _signs_in(self, field: Field) -> bool:
+        signs_in = self.says("sign_in", field.button)
+        if self.says("other_form", field.button) and not signs_in:
+            return False
+        if sum(other.group == field.group for other in self.passwords) > 1:
+            return signs_in and "new-password" not in field.hint
+        others = sum(other.group == field.group for other in self.fields) - 1
+        return signs_in or others <= (1 if "new-password" in field.hint else 3)
+
+    def about_login(self) -> bool:
+        if self.logins:
+            return True
+        heading = " ".join(line.text for line in self.lines if line.tone == HEADING)
+        return self.says("sign_in", f"{self.url} {self.facts.get('title', '')} {heading}")
+
+    def lone_field(self) -> bool:
+        """One field only, which is sized or typed for digits."""
+        if len(self.fields) != 1 or self.says("other_code", self.fields[0].hint):
+            return False
+        field = self.fields[0]
+        return (field.numeric or 4 <= field.size <= 10) and not self.says("contact", field.hint)
+
+
+SHAPES: dict[str, Callable[[Page], object]] = {
+    "short": lambda page: page.length <= SHORT,
+    "sparse": lambda page: page.length <= SPARSE and page.facts.get("links", 0) <= 30,
+    "bare": lambda page: page.length <= BARE and page.facts.get("links", 0) <= 8,
+    "blank": lambda page: page.length <= BLANK and not page.fields,
+    "fields": lambda page: page.fields,
+    "many_fields": lambda page: len(page.fields) - len(page.boxes) > 3,
+    "password": lambda page: page.passwords,
+    "login_form": lambda page: page.logins,
+    "other_form": lambda page: page.passwords and not page.logins,
+    "about_login": Page.about_login,
+    "code_field": lambda page: page.codes,
+    "code_boxes": lambda page: page.boxes,
+    "lone_field": Page.lone_field,
+    "after_password": lambda page: page.after_password,
+    "covered": lambda page: any(covers for _, covers in page.facts.get("frames", ())),
+}
