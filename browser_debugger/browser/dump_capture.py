@@ -21,6 +21,7 @@ from browser_debugger.events.errors import UsageError
 from browser_debugger.events.redaction import MASK
 
 DEADLINE = 4.0
+RESOURCE_WAIT = 1.5  # a download that the pause caught halfway never ends
 MAX_FRAMES = 100
 MAX_RESOURCES = 500
 MAX_RESOURCE_BYTES = 8 * 2**20
@@ -53,6 +54,7 @@ def _flatten(target: Target, tree: Json) -> Iterator[_Frame]:
         resource["url"]: resource["type"]
         for resource in tree["resources"]
         if resource.get("contentSize") and not resource.get("failed")
+        if resource["mimeType"] != "text/html"  # an app's catch-all page, in place of an image
     }
     yield _Frame(target, frame["id"], frame.get("parentId"), frame["url"], loaded)
     for child in tree.get("childFrames", ()):
@@ -155,7 +157,10 @@ class Capture:
             self._closed(frame, context, root), self._serialise(frame, context, owners, [])
         )
         if roots:
-            document = await self._serialise(frame, context, owners, roots)
+            try:
+                document = await self._serialise(frame, context, owners, roots)
+            except Unanswered as error:
+                self.snapshot.missing.append(f"closed shadow roots of {frame.url}: {error}")
         return document
 
     async def _root(self, frame: _Frame, context: int) -> str:
@@ -288,7 +293,7 @@ class Capture:
 
     async def _body(self, url: str) -> None:
         try:
-            body = await within(self._left(), call(self._bodies[url]))
+            body = await within(min(self._left(), RESOURCE_WAIT), call(self._bodies[url]))
         except (TimeoutError, PlaywrightError, Unanswered):
             return  # named as missing by whoever wanted it
         if len(body) <= MAX_RESOURCE_BYTES:

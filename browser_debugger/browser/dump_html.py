@@ -24,7 +24,11 @@ _HEAD = (
 )
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _URL = rf"""url\(\s*+(?P<url>{_STRING}|[^\s()"']*+)\s*+\)"""
-_REFERENCE = re.compile(rf"(?P<at>@import\s*+)?{_URL}|@import\s*+(?P<bare>{_STRING})", re.I)
+_REFERENCE = re.compile(
+    rf"(?=[@u])(?:(?P<at>@import\s*+)?{_URL}|@import\s*+(?P<bare>{_STRING}))", re.I | re.A
+)
+# Our markers, and a "<" that could start a tag: media queries compare with the others.
+_NOT_IN_STYLE = re.compile(r"[<\0-\7](?:(?<!<)|(?=[a-zA-Z/!?]))")
 _CSS_TOKEN = re.compile(
     rf"""(?P<keep>\[type=["']?[a-z-]+["']?\]|url\("data:[\w/+.-]+;base64,[\w+/=]*+"\))"""
     rf"|(?P<text>{_STRING}|/\*(?s:.*?)(?:\*/|\Z)|url\([^()]*+\))"
@@ -134,8 +138,7 @@ class Renderer:
         facts = self._facts
         html = self._markup(lambda css: self._css(css, facts["base"]))
         sheets = [self._sheet(sheet["url"], sheet["text"]) for sheet in facts["sheets"]]
-        # Only a "<" that could start a tag: media queries compare with the others.
-        sheets = [re.sub(r"<(?=[a-zA-Z/!?])|[\0-\7]", r"\\3c ", css) for css in sheets]
+        sheets = [_NOT_IN_STYLE.sub(r"\\3c ", css) for css in sheets]
         html = _fill(html, SHEET, [self._spend(sheets[i], "") for i in facts["sheetSlots"]])
         html = _fill(html, IMAGE, [_escape(self._link(url)) for url in facts["images"]])
         # Before <html>, so that the policy is in force whatever the page put first.

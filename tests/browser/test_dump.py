@@ -122,6 +122,7 @@ def test_looks_like_the_page_and_asks_the_server_nothing(bench, site):
         content_type="image/svg+xml",
     ))  # fmt: skip
     site.route("/img/broken.png", Reply(b"no image", content_type="image/png"))
+    site.route("/img/absent.png", "<p>The app's catch-all page")
     site.route("/css/own.css", css('@import "inner.css"; h1 {background: url(../img/blue.png)}'))
     site.route("/css/inner.css", css("h1 {color: orange}"))
     site.route("/css/far.css", css("@import 'deep.css'; h2 {background: url('/img/green.png')}"))
@@ -133,6 +134,7 @@ def test_looks_like_the_page_and_asks_the_server_nothing(bench, site):
         <style>:not(:defined) {{display: none}} @media (width < 900px) {{p {{margin: 30px}}}}
           h3 {{--c: pink; background: var(--c); background-size: 5px}}</style>
         <h1>Own</h1><h2>Far</h2><h3>Shorthand</h3><p>Inserted</p><b>Adopted</b>
+        <i style="background: url(/img/absent.png)">Absent</i>
         <img src=/img/red.png><img src={site.cross_site_url}/img/blue.png><img src=/img/mark.svg>
         <img srcset="/img/green.png 2x"><canvas id=c width=80 height=40></canvas>
         <img src=/img/broken.png hidden><x-card></x-card><x-never>Hidden</x-never><pre>\n\nTwo</pre>
