@@ -223,7 +223,10 @@ class Renderer:
 
     def _link(self, url: str) -> str:
         if url.startswith("frame:"):
-            return self._files.get(url.removeprefix("frame:"), "about:blank")
+            key = url.removeprefix("frame:")  # empty for an iframe with no window
+            if key and key not in self._files:
+                self.missing.add("a child frame that could not be read")
+            return (key and self._files.get(key)) or "about:blank"
         data = self._inline(url)
         if data == _NOTHING and url in self._facts["drawn"]:
             self.missing.add(f"image {url}")

@@ -349,6 +349,14 @@ def test_unanswering_page_gives_a_partial_dump(bench, monkeypatch):
     assert (state["missing"], state["url"]) == (missing, "http://example.test/")
 
 
+def test_frame_without_a_session_is_named(bench, site):
+    bench.show(f"<iframe src={site.cross_site_url}/frame></iframe>")
+    main_only = bench.run(bench.targets())[:1]
+    assert bench.write(bench.run(dump.capture(main_only))) == [
+        "a child frame that could not be read"
+    ]
+
+
 def test_inlined_data_is_bounded(bench, site, monkeypatch):
     monkeypatch.setattr(dump_html, "MAX_INLINED", 1000)
     site.route("/red.png", png("red"))
