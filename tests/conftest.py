@@ -1,6 +1,7 @@
-"""Fixtures: a local site, real Chromium, and one way to drive both Playwright APIs."""
+"""Fixtures: a local site, and scripts that run against it in real Chromium."""
 
 import pytest
+from scripts import Runner, add_login
 from support import Site
 
 
@@ -9,3 +10,27 @@ def site():
     """A server on loopback whose routes the test sets."""
     with Site() as server:
         yield server
+
+
+def _runner(folder, site, api):
+    add_login(site)
+    runner = Runner(folder, site, api)
+    yield runner
+    for child in runner.children:
+        child.close(force=True)
+
+
+@pytest.fixture(params=["sync", "async"])
+def runner(request, tmp_path, site):
+    """Runs the test's script once with each Playwright API."""
+    yield from _runner(tmp_path, site, request.param)
+
+
+@pytest.fixture
+def sync_runner(tmp_path, site):
+    yield from _runner(tmp_path, site, "sync")
+
+
+@pytest.fixture
+def async_runner(tmp_path, site):
+    yield from _runner(tmp_path, site, "async")

@@ -43,6 +43,7 @@ class Site:
     def __init__(self):
         self.routes = {}
         self.requests = []
+        self._arrival = threading.Condition()
         self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self._server.handle_error = lambda *_: None  # browsers hang up mid-answer
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -55,6 +56,10 @@ class Site:
     def hits(self, path):
         return [r for r in self.requests if r.path.partition("?")[0] == path]
 
+    def wait_for(self, path, count=1):
+        with self._arrival:
+            assert self._arrival.wait_for(lambda: len(self.hits(path)) >= count, 30), path
+
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
@@ -64,7 +69,9 @@ class Site:
         self._server.server_close()
 
     def _answer(self, request):
-        self.requests.append(request)
+        with self._arrival:
+            self.requests.append(request)
+            self._arrival.notify_all()
         missing = Reply(status=204 if request.path == "/favicon.ico" else 404)
         answer = self.routes.get(request.path.partition("?")[0], missing)
         answer = answer(request) if callable(answer) else answer

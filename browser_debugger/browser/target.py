@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from browser_debugger.control.home import call, within
@@ -50,6 +50,14 @@ class Target:
     def on(self, event: str, listener: Callable[[dict[str, Any]], object]) -> None:
         self._session.on(event, lambda params=None: listener(params or {}))
 
+    @contextlib.contextmanager
+    def listening(self, event: str, listener: Callable[[dict[str, Any]], object]) -> Iterator[None]:
+        self._session.on(event, listener)
+        try:
+            yield
+        finally:
+            self._session.remove_listener(event, listener)
+
     async def arm(self) -> None:
         """Let `debugger` statements in our scripts pause the page."""
         self.armed = True
@@ -60,16 +68,17 @@ class Target:
         if not self.paused.is_set():  # else resuming does it
             await self.disable_debugger()
 
-    async def enable_debugger(self, timeout: float = DEADLINE) -> None:
+    async def enable_debugger(self, timeout: float = DEADLINE) -> bool:
         """Turn the Debugger domain on, with the page's own `debugger` statements ignored."""
         if self.debugging:
-            return
+            return True
         self.debugging = True
         others = {"patterns": [f"^(?!{OUR_SCRIPTS})"], "skipAnonymous": True}
-        await asyncio.gather(
+        replies = await asyncio.gather(
             self.attempt("Debugger.setBlackboxPatterns", others, timeout),
             self.attempt("Debugger.enable", {"maxScriptsCacheSize": 0}, timeout),
         )
+        return replies[1] is not None
 
     async def disable_debugger(self, timeout: float = DEADLINE) -> None:
         """Turn the Debugger domain off, which also resumes the page."""

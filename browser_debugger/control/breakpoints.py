@@ -35,6 +35,21 @@ class Breakpoints:
         for name in [event_types] if isinstance(event_types, str) else event_types:
             self.types.add(self._checked(name))
 
+    def remove(self, name: str) -> None:
+        """Remove a breakpoint by the name that `listing` gives it."""
+        if name == "predicate" and self.predicates:
+            self.predicates.clear()
+        elif name in self.types:
+            self.types.remove(name)
+        else:
+            raise UsageError(f"{name} is no breakpoint; there are: {', '.join(self.listing())}")
+
+    def discard_predicate(self, predicate: Predicate | None) -> None:
+        self.predicates = [each for each in self.predicates if each is not predicate]
+
+    def listing(self) -> list[str]:
+        return sorted(self.types) + ["predicate"] * bool(self.predicates)
+
     def run_until(self, event_type: str) -> None:
         """Ignore the other breakpoints until this event, and stop there."""
         self.until = self._checked(event_type)

@@ -6,11 +6,12 @@ Plain code, pdb included, waits for it through `Home.run`.
 
 import asyncio
 import concurrent.futures
+import contextlib
 import contextvars
 import inspect
 import threading
 import weakref
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
 import greenlet
@@ -22,6 +23,16 @@ T = TypeVar("T")
 # True while our own code calls Playwright: those calls are not the script's.
 internal = contextvars.ContextVar("internal", default=False)
 _homes: "weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Home]" = weakref.WeakKeyDictionary()
+
+
+@contextlib.contextmanager
+def ours() -> Iterator[None]:
+    """Mark the Playwright calls in this block as our own."""
+    token = internal.set(True)
+    try:
+        yield
+    finally:
+        internal.reset(token)
 
 
 class Unreachable(Exception):
@@ -61,12 +72,16 @@ class Home:
         loop = self._loop()
         return loop is not None and loop.is_running()
 
-    def adopt_sync(self, round_trip: Callable[[], object]) -> None:
-        """Learn which greenlet runs the loop of sync Playwright, by letting it run once."""
-        self.sync = True
-        if self._dispatcher is None:
+    @property
+    def script(self) -> greenlet.greenlet | None:
+        """The greenlet that started sync Playwright, and so runs the script."""
+        return self._dispatcher.parent if self._dispatcher else None
+
+    def adopt_sync(self) -> None:
+        """Note that sync Playwright owns this loop. Its next turn shows which greenlet runs it."""
+        if not self.sync:
+            self.sync = True
             self.loop.call_soon(lambda: setattr(self, "_dispatcher", greenlet.getcurrent()))
-            round_trip()
 
     def spawn(self, work: Coroutine[Any, Any, T], *, in_stop: bool = False) -> "asyncio.Task[T]":
         """Start `work` in the background, as our own."""
@@ -78,9 +93,6 @@ class Home:
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(_retrieve)
         return task
-
-    def owns(self, task: "asyncio.Task[Any]") -> bool:
-        return task in self._tasks
 
     @property
     def reachable(self) -> bool:

@@ -22,7 +22,7 @@ KNOWN = (
     | AGENT_EVENTS
     | BOOKKEEPING
     | {"session_start", "session_end", "step_start", "step_end", "action_end", "error"}
-    | {"went_live", "divergence"}
+    | {"session_info", "call_interrupted", "went_live", "divergence"}
 )
 
 

@@ -29,7 +29,9 @@ _PARAMETER = re.compile(
     rf"[?&#;](?:(?:{_URL_NAMES})=|(?:code|key)=(?=[\w.%~-]{{20}}))([^&#\s\"'<>\\]+)",
     re.IGNORECASE,
 )
-_HEADER_NAMES = r"(?:proxy-)?authorization|(?:set-)?cookie|x-[\w-]{0,40}(?:key|token|secret)|api-key"
+_HEADER_NAMES = (
+    r"(?:proxy-)?authorization|(?:set-)?cookie|x-[\w-]{0,40}(?:key|token|secret)|api-key"
+)
 # Playwright's errors quote request headers, one to a line.
 _HEADER_LINE = re.compile(rf"^[ \t-]{{0,12}}({_HEADER_NAMES}): *(\S[^\n]*)", re.I | re.M)
 _BEARER = re.compile(r"\bBearer +((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*)")
@@ -220,7 +222,8 @@ def _basic_password(credential: str) -> str:
 def _masked(text: str, spans: list[tuple[int, int]]) -> str:
     """Mask the union of `spans`, so that overlapping secrets leave no remainder."""
     spans += (found.span() for found in re.finditer(re.escape(MASK), text))
-    parts, end = [], 0
+    parts: list[str] = []
+    end = 0
     for start, stop in sorted(spans):
         if start >= end:
             parts += (text[end:start], MASK)

@@ -1,0 +1,143 @@
+"""The pages that a session watches."""
+
+import asyncio
+import contextlib
+import functools
+import weakref
+from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import Any
+
+from browser_debugger.browser.hold import PageHold
+from browser_debugger.browser.watch import Watch
+from browser_debugger.control.home import Home, Unreachable
+from browser_debugger.control.session import Session
+from browser_debugger.detect import recipes
+from browser_debugger.detect.rules import RuleSet
+from browser_debugger.events.errors import UsageError
+
+# The sessions with something attached, and those that take every browser the script opens.
+active: list["Pages"] = []
+hooking: list["Pages"] = []
+
+
+class Pages:
+    """Attaches pages, contexts and browsers to a session, and holds them at its stops."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.recipes: list[str | Path] = []
+        self.watches: dict[Any, Watch] = {}
+        self.last_used: Watch | None = None
+        self.count = 0
+        self.browsers: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._contexts: weakref.WeakKeyDictionary[Any, Callable[[Any], None]]
+        self._contexts = weakref.WeakKeyDictionary()
+        session.stops.hold_pages = self._hold
+
+    @functools.cached_property
+    def rules(self) -> RuleSet:
+        return recipes.load(self.recipes)
+
+    def add_recipes(self, names: Sequence[str | Path]) -> None:
+        """Use these recipes' detectors on the pages attached from now on, and their breakpoints."""
+        self.recipes += names
+        self.rules = rules = recipes.load(self.recipes)
+        self.session.breakpoints.custom_types |= rules.event_types
+        self.session.breakpoints.add(rules.break_on)
+
+    def attach(self, target: Any) -> None:
+        """Start watching. `ready` waits until the sensors are in place."""
+        kind, home = type(target).__name__, Home.here()
+        if kind not in ("Page", "BrowserContext", "Browser") or not hasattr(target, "on"):
+            raise UsageError(f"attach takes a Page, BrowserContext or Browser, not {kind}")
+        if home is None:
+            raise UsageError("attach on the thread that started Playwright, while it is running")
+        if self.session.closed:
+            return
+        if self not in active:
+            active.append(self)
+        self.session.start()
+        if ".sync_api" in type(target).__module__:
+            home.adopt_sync()
+        if kind == "Page":
+            self._attach_page(target, home)
+        elif kind == "BrowserContext":
+            self._attach_context(target)
+        else:
+            self.browsers.add(target)
+            for context in target.contexts:
+                self._attach_context(context)
+
+    def ready(self) -> None:
+        for watch in list(self.watches.values()):
+            watch.ready()
+
+    def forget(self, watch: Watch) -> None:
+        watch.close()
+        self.watches.pop(watch.page, None)
+        if self.last_used is watch:
+            self.last_used = None
+
+    def flush(self, owner: Any = None) -> None:
+        """Hear the sensors' last word on the pages of a page, context or browser, or on all."""
+        self._on_each(Watch.flush, owner)
+        self.session.stops.gate()
+
+    def close(self) -> None:
+        self._on_each(Watch.detach)
+        for watch in list(self.watches.values()):  # those of other threads, or of ended loops
+            self.forget(watch)
+        for context, listener in list(self._contexts.items()):
+            with contextlib.suppress(Exception):
+                context.remove_listener("page", listener)
+        for registry in (active, hooking):
+            if self in registry:
+                registry.remove(self)
+
+    def owned_by(self, owner: Any) -> list[Watch]:
+        return [
+            watch
+            for page, watch in list(self.watches.items())
+            if owner is None or owner in (page, page.context, page.context.browser)
+        ]
+
+    def _on_each(
+        self, work: Callable[[Watch], Coroutine[Any, Any, None]], owner: Any = None
+    ) -> None:
+        async def together(watches: list[Watch]) -> None:
+            await asyncio.gather(*map(work, watches))
+
+        watches = self.owned_by(owner)
+        for home in {watch.home for watch in watches}:
+            with contextlib.suppress(Unreachable):
+                home.run(together([watch for watch in watches if watch.home is home]))
+
+    def _attach_context(self, context: Any) -> None:
+        if context in self._contexts:
+            return
+
+        def opened(page: Any) -> None:
+            with self.session.notices.guard("attaching a page"):
+                self.attach(page)
+
+        self._contexts[context] = opened
+        context.on("page", opened)
+        for page in context.pages:
+            self.attach(page)
+
+    def _attach_page(self, page: Any, home: Home) -> None:
+        if page in self.watches or page.is_closed():
+            return
+        self.count += 1
+        self.watches[page] = watch = Watch(self, page, home, self.count)
+        self.last_used = self.last_used or watch
+        if page.url not in ("about:blank", ""):  # a popup is announced once it has loaded
+            watch.observer.url = "about:blank"
+            watch.observer.arrived(page.url, None)
+
+    def _hold(self, page: Any) -> PageHold | None:
+        watches = list(self.watches.values())
+        if not watches:
+            return None
+        return PageHold(self.watches.get(page) or self.last_used or watches[-1], watches)

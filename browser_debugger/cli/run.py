@@ -1,0 +1,101 @@
+"""`browser-debugger run`: run an unchanged script under the debugger."""
+
+import enum
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from browser_debugger.cli import script
+from browser_debugger.control.breakpoints import compile_predicate
+from browser_debugger.debugger import Debugger
+from browser_debugger.debugger.run import Run
+from browser_debugger.events.errors import UsageError
+
+# Everything after the script's name is the script's.
+CONTEXT_SETTINGS = {"allow_interspersed_args": False}
+
+Pause = enum.StrEnum("Pause", "freeze inspector none")
+OnBreak = enum.StrEnum("OnBreak", "prompt dump abort")
+Names = list[str] | None
+
+
+def run(
+    command: Annotated[list[str], typer.Argument(metavar="SCRIPT [ARGS...]", show_default=False)],
+    module: Annotated[
+        bool, typer.Option("-m", help="SCRIPT is a module, as in `python -m`.")
+    ] = False,
+    break_on: Annotated[
+        Names, typer.Option("-b", "--break-on", metavar="EVENT", help="Stop here. Repeatable.")
+    ] = None,
+    predicate: Annotated[
+        Names,
+        typer.Option(
+            "-p",
+            "--predicate",
+            metavar="EXPR",
+            help="Stop when this Python expression over event_type and data is true.",
+        ),
+    ] = None,
+    recipe: Annotated[
+        Names,
+        typer.Option(metavar="NAME_OR_FILE", help="Add a recipe's detectors and breakpoints."),
+    ] = None,
+    pause: Annotated[
+        Pause, typer.Option(case_sensitive=False, help="What a stop does to the page.")
+    ] = Pause.freeze,
+    on_break: Annotated[
+        OnBreak | None,
+        typer.Option(
+            case_sensitive=False, help="What a stop does. Default: prompt on a terminal, else dump."
+        ),
+    ] = None,
+    trace_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where traces go. Default: traces.")
+    ] = None,
+    secret_env: Annotated[
+        Names,
+        typer.Option(metavar="NAME", help="Keep this variable's value out of the trace."),
+    ] = None,
+) -> None:
+    """Run a script, with no line changed, and stop where a breakpoint matches.
+
+    Exits with the script's own code, or with 3 after a quit.
+    """
+    predicates = [compile_predicate(expression) for expression in predicate or ()]
+    secrets = [_secret(name) for name in secret_env or ()]
+    main = script.load(command[0], command[1:], module)
+    _check_folder(trace_dir)
+    current = Run(trace_dir, secrets)
+    session = current.session
+    if recipe:
+        current.pages.add_recipes(recipe)
+    session.breakpoints.add(name for names in break_on or () for name in names.split(","))
+    session.breakpoints.predicates += predicates
+    session.stops.pause = pause.value
+    session.stops.mode = on_break.value if on_break else None
+    session.info["task"] = command[0] if module else Path(command[0]).name
+    session.owner = Debugger.of(current)
+    script.execute(current, main, lambda: _closing_words(current))
+
+
+def _secret(name: str) -> str:
+    if not os.environ.get(name):
+        raise UsageError(f"--secret-env {name}: that environment variable is not set")
+    return os.environ[name]
+
+
+def _check_folder(trace_dir: Path | None) -> None:
+    if trace_dir and trace_dir.exists() and not trace_dir.is_dir():
+        raise UsageError(f"--trace-dir {trace_dir} is a file, not a folder")
+
+
+def _closing_words(current: Run) -> None:
+    notices = current.session.notices
+    if not current.pages.count and not current.joined:
+        notices.say(
+            "warning: no browser was hooked, so the trace has no page events. "
+            "Did the script open a page with Playwright, in this process?"
+        )
+    notices.say(f"trace: {current.session.writer.path}")

@@ -1,0 +1,156 @@
+"""Runs the user's script or module in this process, as `python` itself would."""
+
+import atexit
+import builtins
+import contextlib
+import os
+import runpy
+import signal
+import sys
+import threading
+import types
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import NoReturn
+
+from browser_debugger.control.call import hide_our_frames
+from browser_debugger.debugger.run import Run
+from browser_debugger.events.errors import EXIT_QUIT, Quit, UsageError
+
+# How long a script may take to unwind after a quit.
+QUIT_GRACE = 8.0
+
+
+def load(target: str, args: list[str], as_module: bool) -> Callable[[], object]:
+    """Set up argv and the import path, and return a function that runs the script."""
+    sys.argv = [target, *args]
+    path = Path(target)
+    folder = Path.cwd() if as_module else path.resolve() if path.is_dir() else path.resolve().parent
+    if not sys.flags.safe_path:
+        sys.path[0] = str(folder)
+    if as_module:
+        return _module(target)
+    if path.is_dir():
+        return lambda: runpy.run_path(target, run_name="__main__")
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {target}: {error.strerror}") from None
+    filename = str(path.absolute())
+    main = _new_main(__file__=filename, __loader__=SourceFileLoader("__main__", filename))
+    return lambda: exec(compile(source, filename, "exec", dont_inherit=True), vars(main))
+
+
+def _new_main(**attributes: object) -> types.ModuleType:
+    # It stays in place to the end: pickle and atexit handlers look things up in it.
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(main).update(attributes, __builtins__=builtins, __cached__=None)
+    return main
+
+
+def _module(name: str) -> Callable[[], object]:
+    from importlib.util import find_spec
+
+    if name.startswith(".") or not name or find_spec(name.partition(".")[0]) is None:
+        raise UsageError(f"no module named {name!r}")
+
+    def run() -> None:
+        # Finding a submodule imports its package, which is the user's code already.
+        spec = find_spec(name)
+        if spec and spec.submodule_search_locations is not None:
+            spec = find_spec(f"{name}.__main__")
+        if spec is None:
+            raise _NotFound(f"no module named {name!r} that can be run")
+        code = spec.loader.get_code(spec.name)  # type: ignore[union-attr]
+        sys.argv[0] = spec.origin or name
+        where = {"__file__": spec.origin, "__loader__": spec.loader, "__package__": spec.parent}
+        exec(code, vars(_new_main(__spec__=spec, **where)))
+
+    return run
+
+
+class _NotFound(UsageError):
+    """Ours, unlike a UsageError that the script lets through."""
+
+
+def execute(run: Run, script: Callable[[], object], closing: Callable[[], None]) -> NoReturn:
+    """Run `script` under `run`, and end the process the way the script would have."""
+    stops = run.session.stops
+    stops.on_quit = lambda: _force_exit_later(run)
+    _close_on_sigterm(run)
+    _silence_quit_in_threads()
+    error = None
+    with run.hosting():
+        try:
+            script()
+        except _NotFound:
+            raise
+        except BaseException as raised:
+            error = raised
+        try:
+            run.wind_down(error)
+            if not stops.quitting and not isinstance(error, SystemExit | None):
+                hide_our_frames(error)
+                sys.excepthook(type(error), error, error.__traceback__)
+            if not stops.quitting and not isinstance(error, KeyboardInterrupt):
+                _join_threads()
+        except (Quit, KeyboardInterrupt) as raised:
+            error = raised
+    run.close(error)
+    closing()
+    if stops.quitting:
+        raise SystemExit(EXIT_QUIT)
+    if isinstance(error, KeyboardInterrupt):
+        atexit._run_exitfuncs()
+        _die_by(signal.SIGINT)
+    raise error if isinstance(error, SystemExit) else SystemExit(0 if error is None else 1)
+
+
+def _join_threads() -> None:
+    """The script is not over until its threads are. A pool's idle workers end only at exit."""
+    for thread in threading.enumerate():
+        pooled = type(thread).__module__.startswith("concurrent.") or getattr(
+            getattr(thread, "_target", None), "__module__", ""
+        ).startswith("concurrent.")
+        if not (thread.daemon or pooled or thread is threading.current_thread()):
+            thread.join()
+
+
+def _force_exit_later(run: Run) -> None:
+    """A bare `except:`, or another thread, must not keep a run alive after a quit."""
+
+    def force() -> None:
+        run.session.abandon()
+        _flush()
+        os._exit(EXIT_QUIT)
+
+    timer = threading.Timer(QUIT_GRACE, force)
+    timer.daemon = True
+    timer.start()
+
+
+def _close_on_sigterm(run: Run) -> None:
+    def terminated(number: int, _: object) -> None:
+        run.session.abandon("SIGTERM")
+        _die_by(number)
+
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, terminated)
+
+
+def _die_by(number: int) -> None:
+    _flush()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+
+
+def _silence_quit_in_threads() -> None:
+    usual = threading.excepthook
+    threading.excepthook = lambda args: None if args.exc_type is Quit else usual(args)

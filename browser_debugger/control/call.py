@@ -1,0 +1,174 @@
+"""The one path of every call: start event, possible stop, invoke, end event, possible stop."""
+
+import asyncio
+import contextvars
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Literal
+
+from browser_debugger.control.clock import inside_stop, run_time
+from browser_debugger.control.frames import (
+    ensure_portal,
+    outwards,
+    users_frame,
+    without_ours,
+    worker_name,
+)
+from browser_debugger.events.errors import Quit
+from browser_debugger.events.event import Event
+
+if TYPE_CHECKING:
+    from browser_debugger.control.session import Session
+
+Attempt = Callable[[], Any]
+Phase = Literal["before", "running", "after"]
+
+current_call: contextvars.ContextVar["Call | None"] = contextvars.ContextVar("call", default=None)
+
+
+class Call:
+    """A call in the run. At a stop, `args` and `result` can be edited."""
+
+    kind = "call"
+
+    def __init__(self, session: "Session", name: str, args: dict[str, Any]) -> None:
+        self.session = session
+        self.name = name
+        self.args = args
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.phase: Phase = "before"
+        self.decision: Literal["retry", "skip"] | None = None
+        self.page: Any = None
+        self.parent = current_call.get()
+        self.frame = users_frame(outwards(sys._getframe(1)))
+        self.line = self.frame.f_lineno if self.frame else None
+        self.who = worker_name()
+        self.seq = 0
+        self.started = 0.0
+
+    def __repr__(self) -> str:
+        args = ", ".join(f"{name}={value!r}" for name, value in self.shown_args().items())
+        return self.session.redactor.text(f"<{self.kind} {self.name}({args})>")
+
+    def start_event(self) -> tuple[str, dict[str, Any]]:
+        raise NotImplementedError
+
+    def end_event(self) -> tuple[str, dict[str, Any]]:
+        raise NotImplementedError
+
+    def invoke(self) -> Any:
+        """Make the call with the current `args`. In async code, this returns an awaitable."""
+        raise NotImplementedError
+
+    def attempts(self) -> Iterator[Attempt]:
+        """What to run between the two events. `result` and `error` are set after each."""
+        yield self.invoke
+
+    def shown_args(self) -> dict[str, Any]:
+        """`args` as they may be written."""
+        return self.args
+
+    def begin(self) -> None:
+        """Write the start event, and stop if a breakpoint asks."""
+        self.session.stops.gate()
+        self.phase, self.decision, self.error = "before", None, None
+        event_type, data = self.start_event()
+        if self.frame:
+            data |= {"file": self.frame.f_code.co_filename, "line": self.line}
+        if self.parent:
+            data["parent"] = self.parent.seq
+        if inside_stop.get():
+            data["during_stop"] = True
+        event = self.session.record(event_type, data)
+        self.seq = event.seq
+        self._check(event)
+        self.phase, self.started = "running", run_time.now()
+        self.session.in_flight.append(self)
+
+    def finish(self) -> None:
+        """Write the end event, and stop if a breakpoint asks."""
+        self._land()
+        event_type, data = self.end_event()
+        data |= {"call": self.seq, "duration_ms": round((run_time.now() - self.started) * 1e3, 1)}
+        if self.decision == "skip":
+            data["skipped"] = True
+        self.phase, self.decision = "after", None
+        if self.error is not None:
+            self.session.note_reported(self.error)
+        self._check(self.session.record(event_type, data))
+
+    def _land(self) -> None:
+        if self in self.session.in_flight:
+            self.session.in_flight.remove(self)
+
+    def _check(self, event: Event) -> None:
+        self.session.stops.consider(event, page=self.page, call=self)
+
+    def _steps(self) -> Iterator[Attempt]:
+        while True:
+            self.begin()
+            token = current_call.set(self)
+            try:
+                if self.decision != "skip" and self.error is None:
+                    yield from self.attempts()
+                self.session.stops.gate()
+            finally:
+                current_call.reset(token)
+                self._land()
+            if self.error is not None and not isinstance(self.error, Exception):
+                return self._interrupted()
+            self.finish()
+            if self.decision != "retry":
+                return None
+
+    def _interrupted(self) -> None:
+        """Ctrl-C or a cancelled task: noted, but no reason to stop."""
+        self.session.record("call_interrupted", {"call": self.seq, "by": type(self.error).__name__})
+
+    def _failed(self, error: BaseException) -> None:
+        if isinstance(error, asyncio.CancelledError) and self.session.stops.quitting:
+            error = Quit()
+        self.error = error
+
+    def _outcome(self) -> Any:
+        error, self.frame = self.error, None
+        if error is None:
+            return self.result
+        try:
+            raise error
+        finally:
+            # Else the error and this call keep each other, and the script's frames, alive.
+            self.error = error = None
+
+    def run(self) -> Any:
+        """Take the call through the pipeline."""
+        for attempt in self._steps():
+            try:
+                self.result, self.error = attempt(), None
+            except BaseException as error:
+                self._failed(error)
+        return self._outcome()
+
+    async def run_async(self) -> Any:
+        await ensure_portal()
+        for attempt in self._steps():
+            try:
+                self.result, self.error = await attempt(), None
+            except BaseException as error:
+                self._failed(error)
+        return self._outcome()
+
+
+def describe_error(error: BaseException) -> dict[str, Any]:
+    """The fields of an event that tell of an exception."""
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return {"message": message or type(error).__name__, "exception": type(error).__name__}
+
+
+def hide_our_frames(error: BaseException) -> None:
+    """Call this before a bare `raise`, which adds no frame of its own."""
+    error.__traceback__ = without_ours(error.__traceback__)

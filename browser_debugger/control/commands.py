@@ -1,0 +1,168 @@
+"""The command table. A command takes the stop and typed arguments, and returns plain data."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from browser_debugger.control.stop import Stop
+from browser_debugger.events.errors import UsageError
+from browser_debugger.events.text import summary
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    function: Callable[..., Any]
+
+    @property
+    def help(self) -> str:
+        return (inspect.getdoc(self.function) or "").partition("\n")[0]
+
+    @property
+    def parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())[1:]
+
+    @property
+    def usage(self) -> str:
+        words = [
+            p.name.upper() if p.default is p.empty else f"[{p.name.upper()}]"
+            for p in self.parameters
+            if p.kind is not p.KEYWORD_ONLY
+        ]
+        return " ".join([f"/{self.name}", *words])
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(name: str) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        COMMANDS[name] = Command(name, function)
+        return function
+
+    return register
+
+
+def lookup(name: str) -> Command:
+    if found := COMMANDS.get(name.lower()):
+        return found
+    import difflib
+
+    close = difflib.get_close_matches(name.lower(), COMMANDS, n=1)
+    hint = f"did you mean /{close[0]}?" if close else "? lists them"
+    raise UsageError(f"there is no command /{name}; {hint}")
+
+
+def run_line(stop: Stop, line: str) -> Any:
+    """Run `/name argument`, as typed."""
+    name, _, rest = line.strip().removeprefix("/").partition(" ")
+    found, rest = lookup(name), rest.strip()
+    first = next((p for p in found.parameters if p.kind is not p.KEYWORD_ONLY), None)
+    if not rest and (first is None or first.default is not first.empty):
+        return found.function(stop)
+    if first is None or not rest or (first.annotation is int and not rest.isdecimal()):
+        raise UsageError(f"usage: {found.usage}")
+    return found.function(stop, int(rest) if first.annotation is int else rest)
+
+
+@command("continue")
+def resume(stop: Stop) -> None:
+    """Resume Python and the browser."""
+    stop.finished = True
+
+
+@command("quit")
+def quit_run(stop: Stop) -> None:
+    """End the run, with exit code 3."""
+    stop.session.stops.quit("quit")
+
+
+@command("until")
+def until(stop: Stop, event: str) -> None:
+    """Run on, ignoring other breakpoints, and stop at this event."""
+    stop.session.breakpoints.run_until(event)
+    stop.finished = True
+
+
+@command("break")
+def set_break(stop: Stop, event: str = "") -> list[str]:
+    """List the breakpoints, add one, or remove one with -EVENT."""
+    breakpoints = stop.session.breakpoints
+    for name in event.replace(",", " ").split():
+        if name.startswith("-"):
+            breakpoints.remove(name[1:])
+        else:
+            breakpoints.add(name)
+    return breakpoints.listing() or ["no breakpoints"]
+
+
+@command("trace")
+def trace(stop: Stop, count: int = 15) -> list[str]:
+    """Show the latest events."""
+    events = list(stop.session.recent)[-count:]
+    return [
+        f"{'→' if event is stop.event else ' '} {event.seq:>4} [{event.step}] "
+        f"{event.event_type} {summary(event)}"
+        for event in events
+    ]
+
+
+@command("dom")
+def dom(stop: Stop, selector: str = "") -> list[str]:
+    """Show the page's HTML, or the elements that match a CSS selector."""
+    return stop.browser.dom(selector or None) or [f"nothing matches {selector}"]
+
+
+@command("js")
+def js(stop: Stop, expr: str) -> Any:
+    """Evaluate JavaScript in the page, which stays frozen."""
+    value = stop.session.clean(stop.js(expr))
+    return {"value": value}
+
+
+@command("dump")
+def dump(stop: Stop) -> str:
+    """Save the page as it is now."""
+    folder = stop.dump()
+    return f"{folder} (missing: {'; '.join(stop.missing)})" if stop.missing else str(folder)
+
+
+@command("thaw")
+def thaw(stop: Stop) -> str:
+    """Let the page run while Python stays stopped."""
+    stop.browser.thaw()
+    return stop.browser.state
+
+
+@command("freeze")
+def freeze(stop: Stop) -> str:
+    """Freeze the page again."""
+    stop.browser.freeze()
+    return stop.browser.state
+
+
+@command("inspect")
+def open_inspector(stop: Stop) -> str:
+    """Open the Playwright Inspector. Continuing on either side continues both."""
+    stop.browser.inspect()
+    return stop.browser.state
+
+
+@command("retry")
+def retry(stop: Stop) -> None:
+    """Resume by making the call again, with call.args as they are now."""
+    call = stop.editable_call()
+    if call.phase == "after":
+        call.decision = "retry"
+    stop.finished = True
+
+
+@command("skip")
+def skip(stop: Stop) -> None:
+    """Resume without the call, or without its error. The script gets call.result."""
+    call = stop.editable_call()
+    call.decision, call.error = "skip", None
+    stop.finished = True

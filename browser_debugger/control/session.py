@@ -1,0 +1,224 @@
+"""One run and its trace. Every event takes one path: encode, redact, write, notify, match."""
+
+import asyncio
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from browser_debugger.control.breakpoints import Breakpoints
+from browser_debugger.control.call import Call, describe_error
+from browser_debugger.control.clock import run_time
+from browser_debugger.control.frames import raising_frames, users_frame
+from browser_debugger.control.home import Home, settle
+from browser_debugger.control.stops import Stops
+from browser_debugger.events.bus import Bus
+from browser_debugger.events.encoding import encode
+from browser_debugger.events.errors import UsageError
+from browser_debugger.events.event import Event
+from browser_debugger.events.flood import Flood
+from browser_debugger.events.notices import Notices
+from browser_debugger.events.redaction import Redactor
+from browser_debugger.trace.writer import Writer
+
+STATUSES = ("success", "failed", "aborted")
+RECENT_EVENTS = 200
+# Words of ours, which a secret that happens to match must not garble.
+_OUR_WORDS = {
+    "click": ("method",),
+    "type": ("method",),
+    "action": ("method",),
+    "action_end": ("method",),
+    "dom_dump": ("dir",),
+    "breakpoint_hit": ("event", "why"),
+    "session_end": ("status", "failure_type"),
+}
+
+
+@dataclass
+class Outcome:
+    status: str
+    reason: str | None = None
+    failure_type: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.status not in STATUSES:
+            raise UsageError(f"status {self.status!r} is not one of {', '.join(STATUSES)}")
+
+
+class Session:
+    """The state that every part of a run shares."""
+
+    def __init__(self, trace_dir: str | os.PathLike[str], secrets: Iterable[str] = ()) -> None:
+        self.writer = Writer(trace_dir)
+        self.redactor = Redactor(secrets)
+        self.notices = Notices(self.redactor.text)
+        self.bus = Bus(self.notices, self._finish_listener)
+        self.breakpoints = Breakpoints(self.notices)
+        self.stops = Stops(self)
+        self.flood = Flood()
+        self.info: dict[str, Any] = {"task": None, "model": None, "browser": None}
+        self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self.in_flight: list[Call] = []
+        self.outcome: Outcome | None = None
+        self.on_close: list[Callable[[], object]] = []
+        self.owner: object = None
+        self.started = False
+        self.closed = False
+        self._lock = threading.RLock()
+        self._seq = 0
+        self._steps = 0
+        self._open_step: tuple[str, float] | None = None
+        self._began = run_time.now()
+        self._reported: deque[tuple[int, str]] = deque(maxlen=32)
+        self._listening: set[asyncio.Future[Any]] = set()
+
+    def start(self) -> None:
+        """Write `session_start`, unless it is written."""
+        if not self.started:
+            self.started = True
+            self.emit("session_start", {**self.info, "pid": os.getpid()})
+
+    def describe(self, **info: Any) -> None:
+        """Name the task, model or browser, also once the trace has begun."""
+        given = {key: value for key, value in info.items() if value is not None}
+        self.info |= given
+        if given and self.started:
+            self.record("session_info", given)
+
+    def record(self, event_type: str, data: dict[str, Any]) -> Event:
+        """Write an event and tell the listeners. Breakpoints are not checked."""
+        self.start()
+        clean = self.clean(data)
+        for key in _OUR_WORDS.get(event_type, ()):
+            if isinstance(data.get(key), str):
+                clean[key] = data[key]
+        with self._lock:
+            self._seq += 1
+            step = self._steps if self._open_step else -1
+            event = Event(encode(str(event_type)), clean, self._seq, step, round(time.time(), 3))
+            try:
+                self.writer.write(event)
+            except Exception as error:
+                self.notices.fault(f"writing {self.writer.path}", error)
+            self.recent.append(event)
+        self.bus.publish(event)
+        return event
+
+    def clean(self, value: Any) -> Any:
+        """`value` as it may be written: plain JSON, with no secret."""
+        return self.redactor.value(encode(value, self.redactor.text))
+
+    def emit(self, event_type: str, data: dict[str, Any]) -> Event:
+        """An event from the script's own code, which stops right here if it matches."""
+        event = self.record(event_type, data)
+        self.stops.consider(event)
+        return event
+
+    def observe(self, event_type: str, data: dict[str, Any], page: Any) -> None:
+        """An event from the browser, which comes in while the script is somewhere else."""
+        if not self.closed:
+            self.stops.consider(self.record(event_type, data), page=page, background=True)
+
+    def count_floods(self) -> None:
+        if dropped := self.flood.restart():
+            self.record("events_dropped", {"counts": dropped})
+
+    def step(self, name: str) -> None:
+        self.start()
+        self.stops.gate()
+        self.end_step()
+        self._steps += 1
+        self._open_step = (name, run_time.now())
+        self.emit("step_start", {"name": name})
+
+    def end_step(self) -> None:
+        if self._open_step:
+            name, began = self._open_step
+            event = self.record("step_end", {"name": name, "duration_ms": _since(began)})
+            self._open_step = None
+            self.stops.consider(event)
+
+    def note_reported(self, error: BaseException) -> None:
+        """Keep an exception from becoming a second event further up the stack."""
+        self._reported.append(_identity(error))
+
+    def uncaught(self, error: BaseException | None) -> None:
+        """An exception is ending the script, or the part of it that has the page."""
+        if not isinstance(error, Exception) or self.closed or self.stops.quitting:
+            return
+        if _identity(error) in self._reported:
+            return
+        self.note_reported(error)
+        data = describe_error(error) | {"uncaught": True}
+        traceback = error.__traceback__
+        frame = users_frame(raising_frames(traceback))
+        while traceback:
+            if traceback.tb_frame is frame:
+                data |= {"file": frame.f_code.co_filename, "line": traceback.tb_lineno}
+            traceback = traceback.tb_next
+        self.stops.consider(self.record("error", data), error=error)
+
+    def close(self, error: BaseException | None = None) -> None:
+        """End the trace. `error` is what ended the script, if anything did."""
+        if self.closed:
+            return
+        try:
+            try:
+                self.end_step()
+            finally:
+                event = self._write_end(self._final_outcome(error))
+            self.stops.consider(event)
+        finally:
+            for cleanup in self.on_close:
+                with self.notices.guard("closing"):
+                    cleanup()
+            self.writer.close()
+
+    def abandon(self, reason: str | None = None) -> None:
+        """End the trace at once, from any thread or a signal handler: the process is dying."""
+        if not self.closed:
+            self._write_end(Outcome("aborted", reason) if reason else self._final_outcome(None))
+
+    def _write_end(self, outcome: Outcome) -> Event:
+        self.closed = True
+        self.count_floods()
+        return self.record("session_end", vars(outcome) | {"duration_ms": _since(self._began)})
+
+    def _final_outcome(self, error: BaseException | None) -> Outcome:
+        if self.stops.quitting:
+            return Outcome("aborted", self.stops.quitting)
+        if self.outcome:
+            return self.outcome
+        if error is None or (isinstance(error, SystemExit) and error.code in (0, None)):
+            return Outcome("success")
+        if isinstance(error, SystemExit):
+            return Outcome("failed", f"exit {error.code}")
+        return Outcome(
+            "failed" if isinstance(error, Exception) else "aborted", type(error).__name__
+        )
+
+    def _finish_listener(self, awaitable: Awaitable[Any]) -> None:
+        """Run the rest of an async listener."""
+
+        async def guarded() -> None:
+            with self.notices.guard("an async listener"):
+                await awaitable
+
+        if (home := Home.here()) and not home.sync:
+            self._listening.add(task := asyncio.ensure_future(guarded()))
+            task.add_done_callback(self._listening.discard)
+        else:
+            settle(guarded())
+
+
+def _identity(error: BaseException) -> tuple[int, str]:
+    # Holding the exception itself would keep the script's frames alive.
+    return id(error), describe_error(error)["message"]
+
+
+def _since(began: float) -> float:
+    return round((run_time.now() - began) * 1000, 1)

@@ -1,0 +1,240 @@
+"""Turns a matching event into a stop: take a turn, hold the pages, hand over, resume."""
+
+import asyncio
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import TYPE_CHECKING, Any, Protocol
+
+from browser_debugger.control import frames
+from browser_debugger.control.call import Call
+from browser_debugger.control.clock import holding, inside_stop, run_time
+from browser_debugger.control.home import Home, internal, settle
+from browser_debugger.control.stop import Hold, Stop
+from browser_debugger.control.turn import Ticket, turns
+from browser_debugger.events.errors import Quit, UsageError
+from browser_debugger.events.event import Event
+from browser_debugger.events.text import summary
+
+if TYPE_CHECKING:
+    from browser_debugger.control.session import Session
+
+Callback = Callable[[str, dict[str, Any]], Any]
+PAUSES = ("freeze", "inspector", "none")
+MODES = ("prompt", "dump", "abort")
+
+
+class Frontend(Protocol):
+    def available(self) -> bool:
+        """Whether someone is there to answer."""
+
+    def attend(self, stop: Stop) -> None:
+        """Take commands until the stop is finished."""
+
+
+class Stops:
+    """How a session stops. The parts above it set `hold_pages` and `frontend`."""
+
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self.hold_pages: Callable[[Any], Hold | None] = lambda page: None
+        self.frontend: Frontend | None = None
+        self.pause: str | Callback = "freeze"
+        self.on_break: Callback | None = None
+        self.mode: str | None = None
+        self.current: Stop | None = None
+        self.quitting: str | None = None
+        self.on_quit: Callable[[], object] = lambda: None
+        self.queued = 0
+        self._quit_raised = False
+
+    def gate(self) -> None:
+        """Wait while the process is stopped."""
+        if turns.busy:
+            turns.wait()
+        self.raise_if_quitting()
+
+    def raise_if_quitting(self) -> None:
+        if self.quitting and not self._session.closed:
+            self._quit_raised = True
+            raise Quit
+
+    def quit(self, reason: str) -> None:
+        """End the run once this stop is over."""
+        self.quitting = self.quitting or reason
+        if self.current:
+            self.current.finished = True
+
+    def consider(
+        self,
+        event: Event,
+        *,
+        page: Any = None,
+        call: Call | None = None,
+        error: BaseException | None = None,
+        background: bool = False,
+    ) -> None:
+        """Stop if `event` matches. A `background` event must not block whoever delivers it."""
+        if self.quitting or (inside_stop.get() and not background):
+            return
+        if not (why := self._session.breakpoints.match(event)):
+            return
+        home = Home.here()
+        if home and (background or not turns.can_wait()):
+            return self._stop_soon(home, event, why, page)
+        if error is not None:
+            frame = frames.users_frame(frames.raising_frames(error.__traceback__))
+        else:
+            frame = call.frame if call else frames.users_frame(frames.outwards(sys._getframe()))
+        with self._turn(self._join(home), page) as hold:
+            if not self.quitting:
+                frame = frame or self._scripts_frame(home)
+                stop = Stop(self._session, event, hold, frame, call, error)
+                self._stop(stop, why, frames.worker_name())
+        self._after(home)
+        return self.raise_if_quitting()
+
+    @contextlib.contextmanager
+    def line_stop(self, frame: FrameType) -> Iterator[Stop]:
+        """Hold everything again, after one of pdb's own steps or breakpoints."""
+        home = Home.here()
+        with self._turn(self._join(home), None) as hold:
+            self.current = stop = Stop(self._session, self._session.recent[-1], hold, frame)
+            if hold and self.pause == "freeze":
+                hold.freeze()
+            yield stop
+        self._after(home)
+        self.raise_if_quitting()
+
+    def _join(self, home: Home | None) -> Ticket:
+        self.queued += 1
+        return turns.join(home)
+
+    def _stop_soon(self, home: Home, event: Event, why: str, page: Any) -> None:
+        ticket = self._join(home)  # at once, so that the script's next call waits
+
+        def stop() -> None:
+            internal.set(False)
+            with self._turn(ticket, page) as hold:
+                if not self.quitting:
+                    calls = [c for c in self._session.in_flight if c.frame]
+                    call = next((c for c in calls[::-1] if c.page is page), None)
+                    frame = (call and call.frame) or self._scripts_frame(home)
+                    who = call.who if call else ""
+                    self._stop(Stop(self._session, event, hold, frame, call), why, who)
+            self._after(home)
+
+        home.spawn(home.plain(stop)).add_done_callback(lambda _: turns.leave(ticket))
+
+    def _scripts_frame(self, home: Home | None) -> FrameType | None:
+        """Where the script is waiting."""
+        if home and home.script:
+            return frames.users_frame(frames.outwards(home.script.gr_frame))
+        tasks = frames.script_tasks(home.loop) if home else []
+        waiting = [frame for task in tasks for frame in frames.awaiting_frames(task)]
+        main = sys._current_frames().get(threading.main_thread().ident or 0)
+        return frames.users_frame([*waiting, *frames.outwards(main)])
+
+    @contextlib.contextmanager
+    def _turn(self, ticket: Ticket, page: Any) -> Iterator[Hold | None]:
+        """Everything that is held for a stop, released in the reverse order."""
+        guard = self._session.notices.guard
+        with contextlib.ExitStack() as stack:
+            stack.callback(turns.leave, ticket)
+            try:
+                turns.wait(ticket)
+                stack.callback(inside_stop.reset, inside_stop.set(True))
+                if hold := self.hold_pages(page):
+                    with guard("waiting for input to land"):
+                        hold.let_input_land()
+            finally:
+                self.queued -= 1
+            stack.enter_context(run_time.hold())
+            for loop in {
+                *(hold.loops if hold else ()),
+                *([ticket.home.loop] if ticket.home else ()),
+            }:
+                stack.enter_context(holding(loop))
+            try:
+                yield hold
+            finally:
+                self.current = None
+                if hold:
+                    with guard("resuming the page"):
+                        hold.release()
+
+    def _stop(self, stop: Stop, why: str, who: str) -> None:
+        session, event = self._session, stop.event
+        self.current, stop.who, began = stop, who, time.monotonic()
+        about = {"event": event.event_type, "event_seq": event.seq}
+        if stop.hold and self.pause == "freeze":
+            with session.notices.guard("freezing the page"):
+                stop.hold.freeze()
+        frozen = bool(stop.hold and stop.hold.frozen)
+        session.record("breakpoint_hit", about | {"why": why, "frozen": frozen})
+        try:
+            if stop.hold:
+                with session.notices.guard("the dump"), contextlib.suppress(UsageError):
+                    stop.dump()
+            with session.notices.guard("browser_pause"):
+                self._pause_otherwise(stop)
+            self._hand_over(stop)
+        finally:
+            stop.finished = True
+            with session.notices.guard("recording edits"):
+                stop.record_edits()
+            held_ms = round((time.monotonic() - began) * 1000, 1)
+            session.record("resumed", about | {"held_ms": held_ms})
+
+    def _pause_otherwise(self, stop: Stop) -> None:
+        if stop.hold and self.pause != "freeze":
+            stop.hold.thaw()  # the sensor may have paused it
+        if callable(self.pause):
+            settle(self.pause(stop.event.event_type, stop.event.data))
+        elif stop.hold and self.pause == "inspector":
+            try:
+                stop.hold.inspect()
+            except UsageError as error:
+                self._session.notices.once(str(error))
+
+    def _hand_over(self, stop: Stop) -> None:
+        notices, event = self._session.notices, stop.event
+        if self.on_break:
+            try:
+                with notices.guard("on_break"):
+                    settle(self.on_break(event.event_type, event.data))
+            except (Quit, SystemExit):
+                return self.quit("quit")
+            if self.mode in (None, "dump"):
+                return None
+        attended = self.frontend and self.mode is None and self.frontend.available()
+        if self.frontend and (attended or self.mode == "prompt"):
+            with notices.guard("the prompt"):
+                self.frontend.attend(stop)
+            return None
+        dump = f"dump in {stop.dump_dir}" if stop.dump_dir else "no dump"
+        if stop.hold and not stop.hold.frozen and self.pause == "freeze":
+            dump = f"{stop.hold.state}; {dump}"
+        verb = "aborting" if self.mode == "abort" else "continuing"
+        notices.say(f"stopped at {event.event_type} ({summary(event, 80)}); {dump}; {verb}")
+        return self.quit(f"aborted_on_{event.event_type}") if self.mode == "abort" else None
+
+    def _after(self, home: Home | None) -> None:
+        """On quit, interrupt the script wherever it waits."""
+        if not self.quitting:
+            return
+        self.on_quit()
+        if home and home.script:
+            home.loop.call_soon(self._throw_quit, home)
+        elif home:
+            for task in frames.script_tasks(home.loop):
+                if task is not asyncio.current_task():
+                    task.cancel()
+
+    def _throw_quit(self, home: Home) -> None:
+        if home.script and not self._quit_raised and not self._session.closed:
+            self._quit_raised = True
+            home.script.throw(Quit())

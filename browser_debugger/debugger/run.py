@@ -1,0 +1,83 @@
+"""Builds the parts of one run and wires them together."""
+
+import atexit
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, ClassVar
+
+from browser_debugger.control.imports import when_imported
+from browser_debugger.control.session import Session
+from browser_debugger.events.errors import Quit
+from browser_debugger.frontends.terminal import Terminal
+
+if TYPE_CHECKING:
+    from browser_debugger.browser.pages import Pages
+
+DEFAULT_TRACE_DIR = "traces"
+
+
+class Run:
+    """A session with its pages and its front end."""
+
+    # The run that `browser-debugger run` started, which every Tracer in the script joins.
+    shared: ClassVar["Run | None"] = None
+
+    def __init__(
+        self, trace_dir: str | os.PathLike[str] | None = None, secrets: Iterable[str] = ()
+    ) -> None:
+        self.session = Session(trace_dir or DEFAULT_TRACE_DIR, secrets)
+        self.session.stops.frontend = Terminal()
+        self.trace_dir_chosen = trace_dir is not None
+        self.joined = False
+        atexit.register(self._close_at_exit)
+
+    @functools.cached_property
+    def pages(self) -> "Pages":
+        """Made on first use: a run with no browser loads no browser code."""
+        from browser_debugger.browser import intercept
+        from browser_debugger.browser.pages import Pages
+
+        pages = Pages(self.session)
+        self.session.on_close += [pages.close, intercept.uninstall]
+        return pages
+
+    @property
+    def has_pages(self) -> bool:
+        return "pages" in vars(self)
+
+    @contextlib.contextmanager
+    def hosting(self) -> Iterator[None]:
+        """Watch every browser that is opened in this block, and let Tracers join."""
+        from browser_debugger.browser import intercept, pages
+
+        pages.hooking.append(self.pages)
+        for api in intercept.APIS:
+            when_imported(api, intercept.install)
+        Run.shared = self
+        try:
+            yield
+        finally:
+            Run.shared = None
+
+    def wind_down(self, error: BaseException | None) -> None:
+        """Hear the sensors out, and report `error` while the pages are still open."""
+        if self.session.stops.quitting or not isinstance(error, Exception | SystemExit | None):
+            return
+        if self.has_pages:
+            self.pages.flush()
+        self.session.uncaught(error)
+
+    def close(self, error: BaseException | None = None) -> None:
+        atexit.unregister(self._close_at_exit)
+        with contextlib.suppress(Quit):
+            try:
+                self.wind_down(error)
+            finally:
+                self.session.close(error)
+
+    def _close_at_exit(self) -> None:
+        if self.session.started:
+            self.session.close(getattr(sys, "last_value", None))

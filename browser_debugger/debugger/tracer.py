@@ -1,0 +1,198 @@
+"""`Tracer`: writes a run's events."""
+
+import asyncio
+import os
+import re
+from collections.abc import Awaitable, Callable, Generator, Iterable
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeVar, overload
+
+from browser_debugger.control.frames import ensure_portal, open_portal
+from browser_debugger.control.home import Home
+from browser_debugger.control.session import Outcome
+from browser_debugger.debugger.run import DEFAULT_TRACE_DIR, Run
+from browser_debugger.events.bus import Listener
+from browser_debugger.events.errors import EXIT_QUIT, Quit
+from browser_debugger.events.event import Event
+from browser_debugger.events.redaction import MASK
+from browser_debugger.trace.writer import Writer
+
+L = TypeVar("L", bound=Listener)
+
+_SECRET_SELECTOR = re.compile(r"passw|pwd|passcode|secret|token|otp|\bpin\b|mfa|2fa", re.I)
+
+
+class Tracer:
+    """Writes a trace of pages, calls and events of your own. Use it with `with` or `async with`."""
+
+    def __init__(
+        self,
+        task: str | None = None,
+        model: str | None = None,
+        browser: str | None = None,
+        *,
+        trace_dir: str | os.PathLike[str] = DEFAULT_TRACE_DIR,
+        secrets: Iterable[str] = (),
+    ) -> None:
+        self._bind(Run.shared or Run(trace_dir), joined=Run.shared is not None)
+        self._run.joined = self._joined
+        session = self._session
+        for secret in [secrets] if isinstance(secrets, str) else secrets:
+            if secret is not None:  # such as os.environ.get of a name that is not set
+                session.redactor.add(str(secret))
+        if not (session.started or self._run.trace_dir_chosen):
+            session.writer = Writer(trace_dir)
+        session.owner = self
+        session.describe(task=task, model=model, browser=browser)
+        if (home := Home.here()) and not home.sync:
+            open_portal()
+        self._configure()
+        session.start()
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        """The face of a run that the command line or a plugin started, and ends."""
+        tracer = cls.__new__(cls)
+        tracer._bind(run, joined=True)
+        return tracer
+
+    def _bind(self, run: Run, joined: bool) -> None:
+        self._run = run
+        self._session = run.session
+        self._joined = joined
+        self._entered = False
+        self._on_leave: list[Callable[[], object]] = []
+
+    def _configure(self) -> None:
+        """Settings that must be in place before the first event."""
+
+    @property
+    def path(self) -> Path:
+        """The trace file."""
+        return self._session.writer.path
+
+    def attach(self, target: Any) -> Any:
+        """Watch a Page, BrowserContext or Browser, with its frames and the pages it opens.
+
+        Returns the target. In async code, `await` the call.
+        """
+        from browser_debugger.browser import intercept
+
+        pages = self._run.pages
+        pages.attach(target)
+        intercept.install_for(target)
+        if ".async_api" in type(target).__module__:
+            open_portal()
+            return _Attaching(target, pages.ready)
+        pages.ready()
+        return target
+
+    @overload
+    def on(self, event_type: str, listener: L) -> L: ...
+    @overload
+    def on(self, event_type: str) -> Callable[[L], L]: ...
+    def on(self, event_type: str, listener: Any = None) -> Any:
+        """Call `listener(event)` for each event of this type; `"*"` hears all. Also a decorator."""
+        return self._listen(event_type, listener, once=False)
+
+    def once(self, event_type: str, listener: Any = None) -> Any:
+        """Like `on`, for the next such event only."""
+        return self._listen(event_type, listener, once=True)
+
+    def remove_listener(self, event_type: str, listener: Listener) -> None:
+        self._session.bus.remove(event_type, listener)
+
+    def _listen(self, event_type: str, listener: Any, once: bool) -> Any:
+        if listener is None:
+            return lambda decorated: self._listen(event_type, decorated, once)
+        self._session.bus.add(event_type, listener, once=once)
+        return listener
+
+    def emit(self, event_type: str, /, **data: Any) -> Event:
+        """Write an event of any type, your own included."""
+        self._session.stops.gate()
+        return self._session.emit(event_type, data)
+
+    def step(self, name: str) -> None:
+        """End the open step and start the next."""
+        self._session.step(name)
+
+    def nav(self, from_url: str | None, to_url: str, **data: Any) -> Event:
+        return self.emit("nav", **{"from_url": from_url, "to_url": to_url, "status": None, **data})
+
+    def click(self, selector: str, text: str | None = None, **data: Any) -> Event:
+        return self.emit("click", **{"method": "click", "selector": selector, "text": text, **data})
+
+    def type(self, selector: str, text: str, redact: bool = False, **data: Any) -> Event:
+        """With `redact`, or a selector that names a password or code, `text` becomes a secret."""
+        if redact or _SECRET_SELECTOR.search(str(selector)):
+            self._session.redactor.add(str(text))
+            text = MASK
+        return self.emit("type", **{"method": "type", "selector": selector, "text": text, **data})
+
+    def antibot_detected(self, vendor: str, confidence: float, evidence: Any, **data: Any) -> Event:
+        found = {"vendor": vendor, "confidence": confidence, "evidence": evidence}
+        return self.emit("antibot_detected", **{**found, "blocking": True, **data})
+
+    def login_failed(self, reason: str, **data: Any) -> Event:
+        return self.emit("login_failed", reason=reason, **data)
+
+    def login_success(self, **data: Any) -> Event:
+        return self.emit("login_success", **data)
+
+    def mfa_prompt(self, kind: str, **data: Any) -> Event:
+        return self.emit("mfa_prompt", kind=kind, **data)
+
+    def error(self, message: str, **data: Any) -> Event:
+        return self.emit("error", message=message, **data)
+
+    def end(self, status: str, reason: str | None = None, failure_type: str | None = None) -> None:
+        """Set the outcome: `success`, `failed` or `aborted`. With no `with` block, also close."""
+        self._session.outcome = Outcome(status, reason, failure_type)
+        if not self._entered:
+            self._leave(None)
+
+    def __enter__(self) -> Self:
+        self._entered = True
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, tb: TracebackType | None) -> None:
+        self._entered = False
+        self._leave(error)
+
+    async def __aenter__(self) -> Self:
+        await ensure_portal()
+        return self.__enter__()
+
+    async def __aexit__(
+        self, kind: Any, error: BaseException | None, tb: TracebackType | None
+    ) -> None:
+        self.__exit__(kind, error, tb)
+
+    def _leave(self, error: BaseException | None) -> None:
+        if self._joined:
+            try:
+                self._run.wind_down(error)
+                self._session.end_step()
+            finally:
+                while self._on_leave:
+                    self._on_leave.pop()()
+            return
+        self._run.close(error)
+        if self._session.stops.quitting and isinstance(error, Quit | asyncio.CancelledError | None):
+            raise SystemExit(EXIT_QUIT) from None
+
+
+class _Attaching(Awaitable[Any]):
+    """Not a coroutine, so that leaving out the `await` does no harm."""
+
+    def __init__(self, target: Any, ready: Callable[[], None]) -> None:
+        self._target = target
+        self._ready = ready
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        yield from ensure_portal().__await__()
+        yield from asyncio.sleep(0).__await__()  # a portal opens at the task's next turn
+        self._ready()
+        return self._target

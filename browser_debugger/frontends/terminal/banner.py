@@ -1,0 +1,71 @@
+"""What the user sees first at a stop."""
+
+import linecache
+from pathlib import Path
+from typing import Any, TextIO
+
+from rich.console import Console
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from browser_debugger.control.stop import Stop
+from browser_debugger.events.text import one_line, printable, summary
+
+EARLIER_EVENTS = 5
+MAX_FIELDS = 10
+MAX_MESSAGE_LINES = 6
+_HIDDEN = frozenset({"file", "line", "page", "call", "parent", "on", "side_files", "signals"})
+_QUIET = frozenset({"action_end", "session_start"})
+
+
+def show_banner(stop: Stop, line: int | None, out: TextIO) -> None:
+    event = stop.event
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    fields = [(k, v) for k, v in event.data.items() if k not in _HIDDEN and v not in (None, {}, [])]
+    for name, value in fields[:MAX_FIELDS]:
+        grid.add_row(Text(one_line(name, 20)), Text(_value(value)))
+    if before := _before(stop):
+        grid.add_row("before", Text(before, no_wrap=True, overflow="ellipsis"))
+    if stop.frame and line:
+        filename = stop.frame.f_code.co_filename
+        source = stop.session.redactor.text(linecache.getline(filename, line).strip())
+        grid.add_row("script", Text(printable(f"{_short(Path(filename))}:{line}  {source}")))
+    if stop.hold:
+        grid.add_row("browser", Text(stop.hold.state, "green" if stop.hold.frozen else "yellow"))
+    if stop.missing:
+        grid.add_row("not dumped", Text(one_line("; ".join(stop.missing), 200), "yellow"))
+    places = [f"event {event.seq}", f"step {event.step}" if event.step > 0 else "", stop.who]
+    title = Text.assemble(
+        (f"Stopped at {one_line(event.event_type)}", "bold"),
+        f" · {one_line(' · '.join(filter(None, places)))}",
+    )
+    console = Console(file=out, highlight=False)
+    hint = "c continue · q quit · ? help"
+    console.print(Panel(grid, title=title, title_align="left", subtitle=hint, border_style="red"))
+    if stop.dump_dir:  # outside the box and unwrapped, so that it can be copied
+        console.print(Text(f"Dump: {printable(_short(stop.dump_dir))}"), soft_wrap=True)
+
+
+def _value(value: Any) -> str:
+    lines = value if isinstance(value, list) else str(value).splitlines()
+    return "\n".join(one_line(line, 300) for line in lines[:MAX_MESSAGE_LINES])
+
+
+def _before(stop: Stop) -> str:
+    events = [
+        event
+        for event in list(stop.session.recent)
+        if event.seq < stop.event.seq and event.event_type not in _QUIET
+    ]
+    return "\n".join(
+        f"{event.seq} {one_line(event.event_type)} {summary(event)}"
+        for event in events[-EARLIER_EVENTS:]
+    )
+
+
+def _short(path: Path) -> str:
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)

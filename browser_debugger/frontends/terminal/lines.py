@@ -1,0 +1,76 @@
+"""Reads the user's lines without starving the browser's connection."""
+
+import contextlib
+import os
+import select
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from typing import TextIO
+
+from browser_debugger.control.stop import Stop
+from browser_debugger.frontends.terminal import is_terminal
+
+POLL = 0.03
+
+
+def output() -> TextIO:
+    """Standard output, unless that is redirected and the user is watching standard error."""
+    watching = is_terminal(sys.stdin) and is_terminal(sys.stderr)
+    return sys.stderr if watching and not is_terminal(sys.stdout) else sys.stdout
+
+
+def read_line(stop: Stop, prompt: str) -> str | None:
+    """The next line, or None if the stop ended meanwhile. Raises EOFError at the end of input."""
+    out = output()
+    if not stop.needs_pumping and is_terminal(sys.stdin) and out is sys.stdout:
+        return input(prompt)  # with line editing
+    out.write(prompt)
+    out.flush()
+    line = _poll(stop) if stop.needs_pumping and _can_poll() else sys.stdin.readline()
+    if not line or not is_terminal(sys.stdin):
+        out.write("\n")  # no echo has ended the prompt's line
+    if line == "":
+        raise EOFError
+    return line and line.rstrip("\r\n").removeprefix("\ufeff")
+
+
+def _can_poll() -> bool:
+    try:
+        return os.name == "posix" and sys.stdin.fileno() >= 0
+    except (OSError, ValueError):
+        return False
+
+
+def _poll(stop: Stop) -> str | None:
+    descriptor, line = sys.stdin.fileno(), ""
+    while not line.endswith("\n"):
+        stop.idle(POLL)
+        if stop.finished:
+            return None
+        readable = select.select([descriptor], [], [], 0)[0]
+        # Python may hold lines that it has read ahead, which `select` cannot see.
+        os.set_blocking(descriptor, False)
+        try:
+            part = sys.stdin.readline()
+        except BlockingIOError:
+            part = ""
+        finally:
+            os.set_blocking(descriptor, True)
+        if readable and not part:
+            break
+        line += part
+    return line
+
+
+@contextlib.contextmanager
+def own_interrupts() -> Iterator[None]:
+    """At the prompt Ctrl-C clears the line; asyncio's handler would cancel the script."""
+    main = threading.current_thread() is threading.main_thread()
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler) if main else None
+    try:
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,84 @@
+"""Appends events to a trace, each with one system call."""
+
+import contextlib
+import hashlib
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from browser_debugger.events.event import Event
+from browser_debugger.trace.files import make_private_dir, open_private, write_private
+
+# In a line longer than this, the large values move to side files.
+MAX_LINE = 64_000
+MAX_INLINE = 8_000
+PREVIEW = 1_000
+
+
+def new_session_id() -> str:
+    """An id that sorts by start time."""
+    seconds, micros = divmod(time.time_ns() // 1000, 10**6)
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(seconds))
+    return f"{stamp}-{micros:05x}{os.urandom(2).hex()}"
+
+
+class Writer:
+    """The trace file of one session, and its folder of side files."""
+
+    def __init__(self, trace_dir: str | os.PathLike[str]) -> None:
+        self.session_id = new_session_id()
+        # Absolute, since the script may change its working folder.
+        self.path = Path(trace_dir).expanduser().absolute() / f"{self.session_id}.jsonl"
+        self._file: int | None = None
+        self._torn = False
+
+    @property
+    def side_dir(self) -> Path:
+        return self.path.with_suffix("")
+
+    def relative(self, side_file: Path) -> str:
+        """How an event names a side file."""
+        return side_file.relative_to(self.path.parent).as_posix()
+
+    def write(self, event: Event) -> None:
+        """Put `event` on disk. Its data is changed to match, if values move to side files."""
+        line = orjson.dumps(event.as_line(), option=orjson.OPT_APPEND_NEWLINE)
+        if len(line) > MAX_LINE:
+            self._move_large_values(event.data)
+            line = orjson.dumps(event.as_line(), option=orjson.OPT_APPEND_NEWLINE)
+        if self._file is None:
+            make_private_dir(self.path.parent)
+            self._file = open_private(self.path, os.O_APPEND)
+        # After a full disk, end the torn line, so that it does not take this one with it.
+        rest = b"\n" + line if self._torn else line
+        while rest:
+            rest = rest[os.write(self._file, rest) :]
+            self._torn = bool(rest)
+
+    def store(self, content: bytes, suffix: str) -> str:
+        """Keep `content` in a side file named by its hash, and return the file's name."""
+        path = self.side_dir / "values" / f"{hashlib.sha256(content).hexdigest()[:24]}{suffix}"
+        if not path.exists():
+            make_private_dir(path.parent)
+            write_private(path, content)
+        return self.relative(path)
+
+    def close(self) -> None:
+        """Release the file. A later event opens it again."""
+        file, self._file = self._file, None
+        if file is not None:
+            with contextlib.suppress(OSError):
+                os.close(file)
+
+    def _move_large_values(self, data: dict[str, Any]) -> None:
+        moved = {}
+        for key, value in data.items():
+            if len(content := orjson.dumps(value)) > MAX_INLINE:
+                moved[key] = self.store(content, ".json")
+                text = value if isinstance(value, str) else content.decode()
+                data[key] = f"{text[:PREVIEW]}[cut: the whole value is in {moved[key]}]"
+        if moved:
+            data["side_files"] = moved
