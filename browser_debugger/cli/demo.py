@@ -32,7 +32,7 @@ def demo(
         Path, typer.Option("--trace-dir", metavar="DIR", help="Where traces go.")
     ] = Path("traces"),
 ) -> None:
-    """Run a plain Playwright script against a bundled site, and stop where it goes wrong.
+    """Debug a plain Playwright script against a bundled site.
 
     With no terminal, each stop saves a dump and the script carries on.
     """
