@@ -43,7 +43,9 @@ def add_login(site, accepted="right-pw-4418"):
         if request.method == "GET":
             return FORM.format(error="")
         if accepted in request.body:
-            return Reply(status=302, headers={"location": "/home", "set-cookie": "sid=s3ss10n-7d1f"})
+            return Reply(
+                status=302, headers={"location": "/home", "set-cookie": "sid=s3ss10n-7d1f"}
+            )
         return FORM.format(error="<p role=alert class=error>Invalid username or password.</p>")
 
     site.route("/login", login)

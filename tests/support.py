@@ -2,13 +2,13 @@
 
 import http.server
 import json
-import os
-import shutil
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-CHROMIUM = os.environ.get("BROWSER_DEBUGGER_CHROMIUM") or shutil.which("chromium")
+from browser_debugger.browser.chromium import ensure_chromium
+
+CHROMIUM = ensure_chromium()
 LOOPBACK_ONLY = [
     "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-background-networking",

@@ -67,8 +67,12 @@ async def evaluate(watch: Watch, expression: str, frozen: bool) -> Any:
         "timeout": DEADLINE * 1000,  # ends an expression that loops
         "objectGroup": "prompt",
     }
+    method, stack = "Runtime.evaluate", watch.main.call_frames
+    if watch.main.paused.is_set() and len(stack) == 1:
+        # Only this form can be ended under a pause. A deeper stack is in the sensor's world.
+        method, request["callFrameId"] = "Debugger.evaluateOnCallFrame", stack[0]["callFrameId"]
     try:
-        reply = await watch.main.send("Runtime.evaluate", request, DEADLINE + 1)
+        reply = await watch.main.send(method, request, DEADLINE + 1)
     except Unanswered as error:
         if "terminated" in str(error):
             raise UsageError(f"the expression was ended after {DEADLINE:g} s") from None

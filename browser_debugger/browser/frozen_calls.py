@@ -128,7 +128,9 @@ async def _read_copy(hold: PageHold, subject: Subject, method: Method, args: dic
 async def _make_copy(hold: PageHold) -> Any:
     """A fresh dump, opened with no script in a context of its own."""
     page, folder = hold.page, tempfile.TemporaryDirectory()
-    await evidence.write_dump(hold.watch, Path(folder.name, "copy"), hold.blocked)
+    missing = await evidence.write_dump(hold.watch, Path(folder.name, "copy"), hold.blocked)
+    if not Path(folder.name, "copy", "dom.html").exists():
+        raise UsageError(f"the page did not answer: {missing[0]}")
     context = await call(page.context.browser.new_context, viewport=page.viewport_size)
 
     async def close() -> None:

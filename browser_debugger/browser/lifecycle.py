@@ -11,6 +11,7 @@ from typing import Any
 from browser_debugger.browser import pages
 from browser_debugger.control.clock import inside_stop
 from browser_debugger.control.frames import ensure_portal
+from browser_debugger.control.home import Home
 from browser_debugger.control.turn import turns
 from browser_debugger.events.errors import Quit
 from browser_debugger.events.redaction import Redactor
@@ -39,7 +40,7 @@ class Passage:
         self._sessions = list(dict.fromkeys([*pages.hooking, *pages.active]))
         stopping = type(target).__name__ == "PlaywrightContextManager"
         self._closing = stopping or self._name == "close"
-        self._owner = None if stopping else target
+        self._owner = Home.here() if stopping else target
         self._cleanup = self._closing or self._name in ("__exit__", "__aexit__", "dispose")
 
     def run(self) -> Any:
@@ -53,15 +54,22 @@ class Passage:
 
     @contextlib.contextmanager
     def _passing(self) -> Iterator[None]:
+        interrupted = False
         try:
             self._before()
         except Quit:
-            if self._closing:  # close first, or the browser would be left behind
-                yield
-            raise
+            if not self._closing:  # else close first, or the browser would be left behind
+                raise
+            interrupted = True
         try:
             yield
+            if interrupted:
+                raise Quit
         finally:
+            if isinstance(self._owner, Home):  # Playwright has stopped, with no word on its pages
+                for each in self._sessions:
+                    for watch in each.owned_by(self._owner):
+                        each.forget(watch)
             self._wait()
 
     def _before(self) -> None:

@@ -57,7 +57,6 @@ class Pages:
             return
         if self not in active:
             active.append(self)
-        self.session.start()
         if ".sync_api" in type(target).__module__:
             home.adopt_sync()
         if kind == "Page":
@@ -99,7 +98,7 @@ class Pages:
         return [
             watch
             for page, watch in list(self.watches.items())
-            if owner is None or owner in (page, page.context, page.context.browser)
+            if owner is None or owner in (page, page.context, page.context.browser, watch.home)
         ]
 
     def _on_each(

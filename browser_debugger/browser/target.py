@@ -25,6 +25,7 @@ class Target:
         self.armed = False
         self.debugging = False
         self.paused = asyncio.Event()
+        self.call_frames: list[dict[str, Any]] = []
 
     async def send(
         self, method: str, params: dict[str, Any] | None = None, timeout: float = DEADLINE

@@ -87,7 +87,11 @@ class Watch:
     async def ask_about_focus(self) -> None:
         """Learn what kind of field was just typed into, when the sensor has not said yet."""
         if self.has_cdp:
-            return await self.flush()  # its report comes before the answer
+            # Its report comes before the answer to any later request.
+            nothing = {"expression": "0"}
+            asking = (t.attempt("Runtime.evaluate", nothing, FLUSH_DEADLINE) for t in self.targets)
+            await asyncio.gather(*(() if self.blocked else asking))
+            return
         with contextlib.suppress(Exception):
             if await within(FLUSH_DEADLINE, call(self.page.evaluate, focus_is_plain())):
                 self.typed("", None)
@@ -149,11 +153,12 @@ class Watch:
         await self._equip(target)
 
     async def _equip(self, target: Target) -> None:
-        target.on("Debugger.paused", lambda _: self._paused(target))
+        target.on("Debugger.paused", lambda params: self._paused(target, params))
         target.on("Debugger.resumed", lambda _: target.paused.clear())
         await asyncio.gather(target.attempt("Page.enable"), self.sensor.install(target))
 
-    def _paused(self, target: Target) -> None:
+    def _paused(self, target: Target, params: dict[str, Any]) -> None:
+        target.call_frames = params.get("callFrames", [])
         target.paused.set()
         if self.session.stops.current and not self.held:  # the user has thawed the page
             self.background(target.resume())
@@ -190,11 +195,11 @@ class Watch:
         return pause != "none" and self.session.breakpoints.could_match(event_type)
 
     def prepare(self, work: Coroutine[Any, Any, object]) -> None:
-        self._preparing.add(task := self.home.spawn(self._guarded(work)))
+        self._preparing.add(task := self._spawn(work))
         task.add_done_callback(self._preparing.discard)
 
     def background(self, work: Coroutine[Any, Any, object]) -> None:
-        self.home.spawn(self._guarded(work))
+        self._spawn(work)
 
     async def cookie_names(self) -> list[str]:
         """The names of the page's cookies. Their values become known secrets."""
@@ -211,13 +216,15 @@ class Watch:
         if not self.closed:
             self.session.notices.fault(where, error)
 
-    async def _guarded(self, work: Coroutine[Any, Any, object]) -> None:
-        try:
-            await work
-        except Unanswered:
-            pass  # the page is closing or busy
-        except Exception as error:
-            self.fault("watching the page", error)
+    def _spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[object]":
+        def ended(task: "asyncio.Task[object]") -> None:
+            error = None if task.cancelled() else task.exception()
+            if error and not isinstance(error, Unanswered):  # the page is closing or busy
+                self.fault("watching the page", error)
+
+        task = self.home.spawn(work)
+        task.add_done_callback(ended)
+        return task
 
 
 def _site(url: str) -> tuple[str, str | None] | None:

@@ -131,8 +131,11 @@ class Home:
         loop, me = self.loop, greenlet.getcurrent()
         future = asyncio.ensure_future(awaitable, loop=loop)
 
+        waiting = True
+
         def wake(_: object) -> None:
-            me.switch()
+            if waiting:  # else it would resume the script in the middle of some other wait
+                me.switch()
 
         future.add_done_callback(wake)
         try:
@@ -141,7 +144,7 @@ class Home:
                     raise Unreachable("Playwright has stopped")
                 self._dispatcher.switch()
         finally:
-            future.remove_done_callback(wake)
+            waiting = False
         return future.result()
 
     def _wait_across(self, future: "concurrent.futures.Future[T]") -> T:
@@ -161,6 +164,8 @@ class Home:
         def body() -> None:
             try:
                 result = function()
+            except asyncio.CancelledError:  # Playwright is stopping
+                done.cancel()
             except Exception as error:
                 if not done.done():
                     done.set_exception(error)

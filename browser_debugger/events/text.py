@@ -7,8 +7,8 @@ from browser_debugger.events.event import Event
 # Control characters, direction overrides and lone surrogates; newline and tab stay.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _HEADLINE = (
-    "name", "task", "tool", "model", "method", "selector", "status", "to_url", "url", "vendor",
-    "kind", "reason", "message", "text", "event", "dir",
+    "name", "task", "tool", "model", "method", "selector", "status", "vendor", "kind", "reason",
+    "to_url", "url", "message", "text", "event", "dir",
 )  # fmt: skip
 
 
@@ -25,5 +25,8 @@ def one_line(value: object, width: int = 100) -> str:
 
 def summary(event: Event, width: int = 100) -> str:
     """The fields that tell this event from others of its type."""
-    values = (event.data.get(key) for key in _HEADLINE)
-    return one_line(" ".join(str(value) for value in values if value not in (None, "")), width)
+    args = event.data.get("args")
+    data = {**args, **event.data} if isinstance(args, dict) else event.data
+    words = [str(data[key]) for key in _HEADLINE if data.get(key) not in (None, "")]
+    text = " ".join(word for word in words if word != event.event_type)
+    return one_line(text.replace("internal:", ""), width)

@@ -15,7 +15,9 @@ from browser_debugger.events.text import one_line, printable, summary
 EARLIER_EVENTS = 5
 MAX_FIELDS = 10
 MAX_MESSAGE_LINES = 6
-_HIDDEN = frozenset({"file", "line", "page", "call", "parent", "on", "side_files", "signals"})
+_HIDDEN = frozenset(
+    {"file", "line", "page", "call", "parent", "on", "side_files", "signals", "rules"}
+)
 _QUIET = frozenset({"action_end", "session_start"})
 
 

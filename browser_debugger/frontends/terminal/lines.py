@@ -24,16 +24,39 @@ def output() -> TextIO:
 def read_line(stop: Stop, prompt: str) -> str | None:
     """The next line, or None if the stop ended meanwhile. Raises EOFError at the end of input."""
     out = output()
-    if not stop.needs_pumping and is_terminal(sys.stdin) and out is sys.stdout:
-        return input(prompt)  # with line editing
-    out.write(prompt)
-    out.flush()
-    line = _poll(stop) if stop.needs_pumping and _can_poll() else sys.stdin.readline()
+    editing = not stop.needs_pumping and is_terminal(sys.stdin) and out is sys.stdout
+    with _ctrl_c_clears_the_line(editing):
+        if editing:
+            return input(prompt)
+        out.write(prompt)
+        out.flush()
+        line = _poll(stop) if stop.needs_pumping and _can_poll() else sys.stdin.readline()
     if not line or not is_terminal(sys.stdin):
         out.write("\n")  # no echo has ended the prompt's line
     if line == "":
         raise EOFError
     return line and line.rstrip("\r\n").removeprefix("\ufeff")
+
+
+@contextlib.contextmanager
+def _ctrl_c_clears_the_line(editing: bool) -> Iterator[None]:
+    """As a signal, Ctrl-C would also reach Playwright's driver, which then closes the browser."""
+    if not (is_terminal(sys.stdin) and _can_poll()):
+        yield
+        return
+    import termios
+
+    usual, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+    quiet[6][termios.VINTR] = os.fpathconf(sys.stdin.fileno(), "PC_VDISABLE")
+    if editing and (readline := sys.modules.get("readline")):
+        readline.parse_and_bind(r'"\C-c": kill-whole-line')
+    else:
+        quiet[6][termios.VKILL] = b"\x03"
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
 
 
 def _can_poll() -> bool:
@@ -66,7 +89,7 @@ def _poll(stop: Stop) -> str | None:
 
 @contextlib.contextmanager
 def own_interrupts() -> Iterator[None]:
-    """At the prompt Ctrl-C clears the line; asyncio's handler would cancel the script."""
+    """Let Ctrl-C interrupt a command; asyncio's handler would cancel the script."""
     main = threading.current_thread() is threading.main_thread()
     previous = signal.signal(signal.SIGINT, signal.default_int_handler) if main else None
     try:
