@@ -206,6 +206,8 @@ def _condition(place: _Place, kind: str, value: Any, words: Words, check: bool) 
         place.choose("word list", missing.args[0], words)
         raise
     if check:
+        if not all(phrase.strip() for choice in pattern.choices for phrase in choice.phrases):
+            place.fail("has an empty phrase beside a +")
         expressions = [f"re:{e}" for choice in pattern.choices for e in choice.expressions]
         if expressions and kind == "source":
             place.fail("takes phrases only, not re: expressions")

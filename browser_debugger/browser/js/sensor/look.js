@@ -33,6 +33,8 @@ function hidesText(element) {
   if (!rendered(element)) return getComputedStyle(element).display !== "contents";
   if (element.offsetLeft < -2000) return true;
   if (element.offsetHeight > 1 && element.offsetWidth > 1) return false;
+  // A flat wrapper of the whole app does not clip its positioned children.
+  if (element === document.body || element.querySelector("input")) return false;
   return getComputedStyle(element).overflow !== "visible" && element.textContent.length < 400;
 }
 

@@ -62,6 +62,7 @@ function searchText(roots) {
       if (element.nodeType === 1 && hidesText(element)) return;
       const inner = [...element.children].filter(holds);
       if (inner.length) return inner.slice(0, 20).forEach(descend);
+      // biome-ignore lint/performance/useDomNodeTextContent: hidden text must not count
       const text = tidy(element.innerText ?? element.textContent).replaceAll("’", "'");
       const match = pattern.exec(text);
       if (match) found.push(match[0].slice(0, 500));

@@ -47,7 +47,7 @@ function onInput(event) {
   const value = boxes ? boxes.map((box) => box.value).join("") : own;
   send({ kind: "typed", id, value });
   if (!typing || !lastReport.includes(`"id":${id},`)) {
-    hotUntil = performance.now() + 500;
+    stayHot(500);
     scan(false);
   }
   const size = boxes?.length ?? (field.maxLength > 0 ? field.maxLength : 6);
@@ -73,7 +73,7 @@ function onGesture(event) {
   const link =
     event.type === "click" && /^(?!#|javascript:)./.test(control.getAttribute?.("href") ?? "");
   typing = false;
-  if (!link) hotUntil = performance.now() + 2000;
+  if (!link) stayHot(2000);
   scan(false);
   const label = control?.nodeType === 1 ? labelOf(control) : "";
   send({ kind: "gesture", firm: event.type !== "click", link, label });

@@ -3,7 +3,7 @@
 const settled = new WeakSet();
 // `hot`: scan at every change. `stops`: what justifies a `debugger` statement, null unless armed.
 let mode = { hot: false, stops: null };
-const hotUntil = 0;
+let hotUntil = 0;
 let timer = 0;
 let delay = 25;
 let cost = 0;
@@ -21,6 +21,10 @@ function send(message) {
   let payload = JSON.stringify(message);
   if (payload.includes("\\ud")) payload = JSON.stringify(message, wellFormed);
   globalThis[probes.binding]?.(payload);
+}
+
+function stayHot(milliseconds) {
+  hotUntil = performance.now() + milliseconds;
 }
 
 function isHot() {
