@@ -56,6 +56,7 @@ class SensorHost(Protocol):
 class _Context:
     """The sensor's world in one document."""
 
+    id: int
     frame: str
     number: int
     dirty: bool = True
@@ -153,6 +154,10 @@ class Sensor:
         """Stop reporting. Detaching the session removes the script from later documents."""
         self._closed = True
         self._monitor.close()
+        for target, contexts in self._contexts.items():
+            if self._modes.get(target, _COLD) != _COLD and not target.closed:
+                for context in contexts:
+                    self._host.background(self._evaluate(target, context, "sensor.setMode({})"))
         self._contexts.clear()
 
     @contextlib.contextmanager
@@ -180,7 +185,7 @@ class Sensor:
         context = params["context"]
         if context["name"] == self._world:
             frame = context["auxData"]["frameId"]
-            self._contexts[target][context["id"]] = _Context(frame, next(_numbers))
+            self._contexts[target][context["id"]] = _Context(context["id"], frame, next(_numbers))
             # Breakpoints may have changed at a prompt.
             if self._rules.exact_events and self._modes.get(target, _COLD) != self._mode():
                 self._host.prepare(self._switch())
@@ -227,7 +232,7 @@ class Sensor:
             case "dirty":
                 context.dirty = True
             case "page":
-                self._scanned(context, message["facts"])
+                self._scanned(target, context, message["facts"])
             case "typed":
                 context.value = message["value"] or ""
                 self._host.typed(f"{context.number}:{message['id']}", message["value"])
@@ -240,7 +245,7 @@ class Sensor:
             case "leaving":
                 self._monitor.leaving(context.frame)
 
-    def _scanned(self, context: _Context, facts: dict[str, Any]) -> None:
+    def _scanned(self, target: Target, context: _Context, facts: dict[str, Any]) -> None:
         context.dirty = bool(facts.get("parsing") or facts.get("unstyled") or facts.get("partial"))
         if (selector := facts.get("invalid")) and selector not in self._invalid:
             self._invalid.add(selector)
@@ -248,6 +253,9 @@ class Sensor:
             error = UsageError(f"{rule.origin}: {selector!r} is not a CSS selector")
             self._host.fault("recipe", error)
         self._monitor.saw(context.frame, context.number, facts)
+        if ids := self._monitor.unmarked_codes(context.frame):
+            mark = f"{ids}.forEach((id) => sensor.codeIds.add(id))"
+            self._host.prepare(self._evaluate(target, context.id, mark))
         if self._needs_cookies and facts["top"]:
             self._host.background(self._read_cookies())
 

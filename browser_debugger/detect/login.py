@@ -106,8 +106,9 @@ class Attempt:
                 return Verdict("login_success", "a way to sign out appeared", SETTLED)
             same = errors or _same_path(page.url, self.url)
             return failed("the form came back", AT_ONCE if same else BRIEF)
-        if errors and (earnest or self.answered):
-            return failed("an error appeared by the form")
+        if errors:
+            wait = AT_ONCE if earnest or self.answered else SETTLED
+            return failed("an error appeared by the form", wait)
         if self.status in REFUSALS:
             # Some sites ask for a second factor with a 401, so the page gets time to show it.
             return failed("the server refused", AT_ONCE if fresh else SETTLED)

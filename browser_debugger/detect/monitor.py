@@ -68,6 +68,13 @@ class Monitor:
         document.page = Page(number, facts, self.rules.words)
         self._review(document)
 
+    def unmarked_codes(self, frame: str) -> list[int]:
+        """The fields of a prompt that the page does not know to be secret."""
+        document = self._documents.get(frame)
+        if not document or not document.page or PROMPT not in document.showing:
+            return []
+        return [f.id for f in document.page.codes or document.page.fields if not f.secret]
+
     def gone(self, frame: str, number: int) -> None:
         document = self._documents.get(frame)
         if document and document.number == number:

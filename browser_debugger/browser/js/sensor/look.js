@@ -8,6 +8,8 @@ const HEADING = 4;
 
 const ids = new WeakMap();
 const oncePassword = new WeakSet();
+// Fields that only the rules could tell to be a second factor's.
+const codeIds = new Set();
 let lastId = 0;
 
 function idOf(node) {
@@ -121,6 +123,10 @@ function groupOf(field) {
   return group;
 }
 
+function holdsSecret(field) {
+  return oncePassword.has(field) || codeIds.has(idOf(field)) || isSecretField(field);
+}
+
 function describeField(field) {
   if (field.type === "password") oncePassword.add(field);
   const group = groupOf(field);
@@ -134,7 +140,7 @@ function describeField(field) {
     hint: tidy([...names.map((name) => field.getAttribute(name) ?? ""), ...labels].join(" "), 200),
     button: button ? labelOf(button) : "",
     password: oncePassword.has(field) || /current-password/.test(field.autocomplete),
-    secret: oncePassword.has(field) || isSecretField(field),
+    secret: holdsSecret(field),
     numeric: /tel|number|numeric/.test(field.type + field.inputMode),
     size: field.maxLength,
     filled: field.value !== "",

@@ -67,7 +67,7 @@ function searchText(roots) {
       const match = pattern.exec(text);
       if (match) found.push(match[0].slice(0, 500));
     };
-    for (const root of roots) descend(root.body ?? root);
+    for (const root of [document.body, ...roots.slice(1)]) if (root) descend(root);
   }
   return found;
 }

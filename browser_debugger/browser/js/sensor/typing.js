@@ -37,7 +37,7 @@ function onInput(event) {
   onFocus(event);
   const boxes = boxesOf(field);
   const id = idOf(boxes?.[0] ?? field);
-  if (!boxes && !oncePassword.has(field) && !isSecretField(field)) {
+  if (!boxes && !holdsSecret(field)) {
     credentials ||= /user|login|e-?mail|identifier/i.test(
       `${field.type} ${field.name} ${field.id} ${field.autocomplete}`,
     );
