@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from browser_debugger.browser import frozen_calls, lifecycle, reissue
+from browser_debugger.browser.repeats import is_move
 from browser_debugger.browser.subject import Method, Subject, note_origin
 from browser_debugger.browser.typed import Typing
 from browser_debugger.browser.watch import Watch
@@ -84,9 +85,12 @@ class Action(Call):
         if self.name == "close":
             lifecycle.before_closing(watch.pages, watch.page)
         elif self.name in LEAVING and not inside_stop.get():
-            watch.pages.flush(watch.page)
+            watch.pages.flush(watch.page, closing=False)
         self.session.count_floods()
         super().begin()
+        if is_move(self.name, self.args) and not inside_stop.get():
+            on = self.args.get("selector") or self.args.get("url") or self.shown_args().get("key")
+            watch.repeats.moved(self.name, self.args, str(on or ""))
 
     def finish(self) -> None:
         note_origin(self.result, self.page, self.args.get("selector"))

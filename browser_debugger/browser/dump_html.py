@@ -57,7 +57,7 @@ def _target(match: re.Match[str], base: str) -> str:
 
 
 def _sheet_text(url: str | None, rules: str | None, resources: Mapping[str, bytes]) -> str | None:
-    if url in resources and _needs_response(rules):
+    if url and url in resources and _needs_response(rules):
         return resources[url].decode("utf-8-sig", "replace")
     return rules
 

@@ -78,9 +78,9 @@ class Pages:
         if self.last_used is watch:
             self.last_used = None
 
-    def flush(self, owner: Any = None) -> None:
+    def flush(self, owner: Any = None, *, closing: bool = True) -> None:
         """Hear the sensors' last word on the pages of a page, context or browser, or on all."""
-        self._on_each(Watch.flush, owner)
+        self._on_each(Watch.last_look if closing else Watch.flush, owner)
         self.session.stops.gate()
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from browser_debugger.browser.observe import Observer
+from browser_debugger.browser.repeats import Repeats
 from browser_debugger.browser.sensor import Sensor
 from browser_debugger.browser.target import Target, Unanswered
 from browser_debugger.browser.typed import Typed, focus_is_plain
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 SETUP_DEADLINE = 5.0
 FLUSH_DEADLINE = 1.0
 DIALOG_POLLS = 15
+ANSWER_POLLS = 50
 
 
 class Watch:
@@ -36,6 +38,7 @@ class Watch:
         self.dialog: str | None = None
         self.typed_text = Typed(self.session.redactor)
         self.observer = Observer(self)
+        self.repeats = Repeats(self)
         self.sensor = Sensor(pages.rules, self)
         self._targets: dict[Any, Target] = {}
         self._preparing: set[asyncio.Task[Any]] = set()
@@ -83,6 +86,20 @@ class Watch:
         if self.main and not (self.closed or self.blocked or self.held):
             with self.session.notices.guard("the sensor"), contextlib.suppress(TimeoutError):
                 await within(FLUSH_DEADLINE, self.sensor.flush())
+
+    @property
+    def _undecided(self) -> bool:
+        attempt = self.sensor._monitor.attempt
+        return bool(attempt and attempt.submitted and attempt.factor != "device")
+
+    async def last_look(self) -> None:
+        """Like `flush`, before closing. A login that was just sent gets a moment to be answered."""
+        if looking := self.repeats.looking:
+            await asyncio.wait([looking], timeout=FLUSH_DEADLINE)
+        for _ in range(ANSWER_POLLS):
+            if self._undecided and not self.closed and not turns.busy:
+                await asyncio.sleep(0.02)
+        await self.flush()
 
     async def ask_about_focus(self) -> None:
         """Learn what kind of field was just typed into, when the sensor has not said yet."""
@@ -195,11 +212,8 @@ class Watch:
         return pause != "none" and self.session.breakpoints.could_match(event_type)
 
     def prepare(self, work: Coroutine[Any, Any, object]) -> None:
-        self._preparing.add(task := self._spawn(work))
+        self._preparing.add(task := self.background(work))
         task.add_done_callback(self._preparing.discard)
-
-    def background(self, work: Coroutine[Any, Any, object]) -> None:
-        self._spawn(work)
 
     async def cookie_names(self) -> list[str]:
         """The names of the page's cookies. Their values become known secrets."""
@@ -216,7 +230,7 @@ class Watch:
         if not self.closed:
             self.session.notices.fault(where, error)
 
-    def _spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[object]":
+    def background(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[object]":
         def ended(task: "asyncio.Task[object]") -> None:
             error = None if task.cancelled() else task.exception()
             if error and not isinstance(error, Unanswered):  # the page is closing or busy

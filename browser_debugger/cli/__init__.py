@@ -20,6 +20,8 @@ PROGRAM = "browser-debugger"
 COMMANDS = {
     "run": "browser_debugger.cli.run",
     "replay": "browser_debugger.cli.replay",
+    "detect": "browser_debugger.cli.detect",
+    "recipes": "browser_debugger.cli.recipes",
     "demo": "browser_debugger.cli.demo",
 }
 

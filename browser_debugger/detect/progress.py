@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 # After a reload, less new wording than this share of the page is a tip of the day or an advert.
 NEWS = 0.25
+SMALL_STEP = 12
 
 _VOLATILE = re.compile(
     r"\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"  # times
@@ -19,8 +20,8 @@ _VOLATILE = re.compile(
 )
 # Lines whose number goes up with each try, without anything being achieved.
 _TALLY = re.compile(
-    r"attempt|\btr(?:y|ies)\b|retr|visit|view(?:s|ed|ing)|request|load(?:s|ed)? ?(?:#|count|:)|reload"
-    r"|render|served|\bhits?\b|\btick|online|\bref\b|reference|nonce|session|token",
+    r"attempt|\btr(?:y|ies)\b|retr|visit|view(?:s|ed|ing)|request|reload|render|served"
+    r"|load(?:s|ed)? ?(?:#|count|:)|\bhits?\b|\bticks?\b|online|\bref\b|reference|nonce|session|token",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"\d+")
@@ -79,9 +80,9 @@ def _steady(text: str) -> str:
 
 
 def _counted_on(gone: Counter[str], come: Counter[str]) -> bool:
-    """Whether some number moved by one, as a basket's or a pager's does."""
+    """Whether some number moved by a small step, as a basket's or a pager's does."""
     return any(
-        abs(int(one) - int(other)) == 1
+        0 < abs(int(one) - int(other)) <= SMALL_STEP
         for old, new in zip(gone, come, strict=False)
         if _NUMBER.sub("#", old) == _NUMBER.sub("#", new)
         for one, other in zip(_NUMBER.findall(old), _NUMBER.findall(new), strict=True)

@@ -13,9 +13,11 @@ from browser_debugger import Tracer
 WORDS = ["amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "heron", "iris", "juniper"]
 STATIC = "<h1>Order</h1><p>Please check the details of your order before you send it off.</p>"
 BUSY = """<p>Now <span id=a></span></p><p id=b></p><div class=ad id=c></div><p id=d></p><script>
-let n = 0; setInterval(() => { a.textContent = new Date().toISOString(); b.textContent = Math.random();
-c.textContent = 'Buy ' + 'abcdefgh'[n % 8]; d.textContent = 'x'.repeat(++n % 9 + 1) }, 4)</script>"""
-FEED = """<div id=f></div><script>let n = 0; const more = () => f.insertAdjacentHTML('beforeend',
+let n = 0; setInterval(() => { a.textContent = new Date().toISOString();
+b.textContent = Math.random(); c.textContent = 'Buy ' + 'abcdefgh'[n % 8];
+d.textContent = 'x'.repeat(++n % 9 + 1) }, 4)</script>"""
+FEED = """<div id=f></div><script>let n = 0;
+const more = () => f.insertAdjacentHTML('beforeend',
 `<p style="height:900px">Post ${++n}</p>`); more(); more(); onwheel = more</script>"""
 
 
@@ -65,11 +67,17 @@ PROGRESS = {
     "a basket that reloads": (reloading(lambda n: f"Basket: {n} items"), click),
     "a pager in the URL": (button("history.pushState(0, '', '?page=' + ++this.value)"), click),
     "a pager in place": (button(f"o.textContent = {WORDS}[++this.value]"), click),
-    "deleting rows that read alike": (button("l.firstChild.remove()", "<ul id=l>" + "<li>x" * 20), click),
+    "deleting rows that read alike": (
+        button("l.firstChild.remove()", "<ul id=l>" + "<li>x" * 20),
+        click,
+    ),
     "a growing feed": (FEED, scroll),
-    "tabbing through a form": ("<label>x<input></label>" * 20, lambda page: page.keyboard.press("Tab")),
+    "tabbing through a form": (
+        "<label>x<input></label>" * 20,
+        lambda page: page.keyboard.press("Tab"),
+    ),
     "polling": (STATIC, lambda page: page.inner_text("h1")),
-}  # fmt: skip
+}
 
 
 @pytest.fixture(scope="module")
