@@ -246,7 +246,7 @@ class Sensor:
                 self._monitor.leaving(context.frame)
 
     def _scanned(self, target: Target, context: _Context, facts: dict[str, Any]) -> None:
-        context.dirty = bool(facts.get("parsing") or facts.get("unstyled") or facts.get("partial"))
+        context.dirty = bool(facts.get("parsing") or facts.get("unstyled"))
         if (selector := facts.get("invalid")) and selector not in self._invalid:
             self._invalid.add(selector)
             rule = next(r for r in self._rules.rules for c in r.conditions if selector in c.values)

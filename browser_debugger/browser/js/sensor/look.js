@@ -117,8 +117,8 @@ function groupOf(field) {
     const parent = group.parentElement ?? group.getRootNode().host;
     if (!parent) break;
     group = parent;
-    const buttons = group.querySelectorAll("button,[type=submit],[role=button]");
-    if (group.querySelectorAll("input").length > 1 && buttons.length) break;
+    const others = group.getElementsByTagName("input")[1];
+    if (others && group.querySelector("button,[type=submit],[role=button]")) break;
   }
   return group;
 }
@@ -129,8 +129,11 @@ function holdsSecret(field) {
 
 function describeField(field) {
   if (field.type === "password") oncePassword.add(field);
+  const secret = holdsSecret(field);
   const group = groupOf(field);
-  const buttons = [...group.querySelectorAll("[type=submit],form button:not([type])")];
+  const buttons = secret
+    ? [...group.querySelectorAll("[type=submit],form button:not([type])")]
+    : [];
   const button = buttons.find((candidate) => rendered(candidate));
   const names = ["name", "id", "placeholder", "aria-label", "autocomplete"];
   const labels = [...(field.labels ?? [])].map((label) => label.textContent);
@@ -140,7 +143,7 @@ function describeField(field) {
     hint: tidy([...names.map((name) => field.getAttribute(name) ?? ""), ...labels].join(" "), 200),
     button: button ? labelOf(button) : "",
     password: oncePassword.has(field) || /current-password/.test(field.autocomplete),
-    secret: holdsSecret(field),
+    secret,
     numeric: /tel|number|numeric/.test(field.type + field.inputMode),
     size: field.maxLength,
     filled: field.value !== "",

@@ -9,6 +9,7 @@ let delay = 25;
 let cost = 0;
 let credit = 200;
 let lastScan = 0;
+let lastWalk = 0;
 let lastReport = "";
 let announced = false;
 let pressed = false;
@@ -91,8 +92,10 @@ function scan(mayStop) {
   if (!document.documentElement) return;
   document.documentElement.offsetHeight; // layout is the page's own cost, so it is not counted
   const start = performance.now();
-  // The search for shadow roots visits every element: on a large page it can wait a turn.
-  const thorough = lastScan > 0 || !document.getElementsByTagName("*")[2000];
+  // The search for shadow roots visits every element: on a large page it is done once a second.
+  lastWalk ||= start;
+  const thorough = start - lastWalk > 1000 || !isLarge();
+  if (thorough) lastWalk = start;
   const facts = snapshot(isHot(), changed, thorough);
   const report = JSON.stringify(facts);
   const now = performance.now();
