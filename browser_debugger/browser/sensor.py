@@ -42,7 +42,7 @@ class SensorHost(Protocol):
     def prepare(self, coro: Coroutine[Any, Any, None], /) -> None:
         """Run this in the background, ahead of the script's next action."""
 
-    def background(self, coro: Coroutine[Any, Any, None], /) -> None:
+    def background(self, coro: Coroutine[Any, Any, None], /) -> object:
         """Run this in the background."""
 
     async def cookie_names(self) -> list[str]:
@@ -135,6 +135,12 @@ class Sensor:
     def dialog(self, message: str) -> None:
         with self._guard():
             self._monitor.dialog(message)
+
+    @property
+    def undecided(self) -> bool:
+        """Whether a password or code has been sent, and its outcome is still to come."""
+        attempt = self._monitor.attempt
+        return bool(attempt and attempt.submitted and attempt.factor != "device")
 
     async def flush(self) -> None:
         """Scan what has changed, and decide the attempt in progress. Free on a quiet page."""

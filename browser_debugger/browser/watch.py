@@ -87,17 +87,12 @@ class Watch:
             with self.session.notices.guard("the sensor"), contextlib.suppress(TimeoutError):
                 await within(FLUSH_DEADLINE, self.sensor.flush())
 
-    @property
-    def _undecided(self) -> bool:
-        attempt = self.sensor._monitor.attempt
-        return bool(attempt and attempt.submitted and attempt.factor != "device")
-
     async def last_look(self) -> None:
         """Like `flush`, before closing. A login that was just sent gets a moment to be answered."""
         if looking := self.repeats.looking:
             await asyncio.wait([looking], timeout=FLUSH_DEADLINE)
         for _ in range(ANSWER_POLLS):
-            if self._undecided and not self.closed and not turns.busy:
+            if self.sensor.undecided and not self.closed and not turns.busy:
                 await asyncio.sleep(0.02)
         await self.flush()
 
