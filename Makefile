@@ -1,15 +1,31 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NEWEST ?= python3.15
+OLDEST_TESTS ?= tests/browser tests/stops tests/detect
 BIOME := npx --yes @biomejs/biome@2.6.11
 
-.PHONY: demo test lint browser
+.PHONY: demo test test-oldest test-prompt lint browser
 
 demo: $(VENV)/.installed
 	$(BIN)/browser-debugger demo
 
 test: $(VENV)/.installed-dev browser
 	$(BIN)/python -m pytest -n 2
+
+# The browser tests again, on the oldest Playwright that pyproject.toml allows.
+test-oldest: $(BIN)/pip
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(VENV)-oldest/bin/pip install --quiet --disable-pip-version-check --editable . \
+		playwright==1.50.0 pexpect pillow pytest pytest-timeout pytest-xdist
+	$(VENV)-oldest/bin/python -m pytest -n 2 $(OLDEST_TESTS)
+
+# The prompt's tests on another Python: make test-prompt NEWEST=python3.15
+test-prompt:
+	$(NEWEST) -m venv $(VENV)-newest
+	$(VENV)-newest/bin/pip install --quiet --disable-pip-version-check --editable . \
+		pexpect pytest pytest-timeout pytest-xdist
+	$(VENV)-newest/bin/python -m pytest -n 2 tests/stops/test_prompt.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

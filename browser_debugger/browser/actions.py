@@ -94,6 +94,7 @@ class Action(Call):
 
     def finish(self) -> None:
         note_origin(self.result, self.page, self.args.get("selector"))
+        self.watch.learn_cookies()
         super().finish()
 
     def invoke(self, **overrides: Any) -> Any:

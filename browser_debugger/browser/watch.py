@@ -21,6 +21,7 @@ SETUP_DEADLINE = 5.0
 FLUSH_DEADLINE = 1.0
 DIALOG_POLLS = 15
 ANSWER_POLLS = 50
+COOKIE_INTERVAL = 0.3
 
 
 class Watch:
@@ -41,6 +42,8 @@ class Watch:
         self.repeats = Repeats(self)
         self.sensor = Sensor(pages.rules, self)
         self._targets: dict[Any, Target] = {}
+        self._learned_up_to: object = None
+        self._learning = False
         self._preparing: set[asyncio.Task[Any]] = set()
         self.prepare(self._connect())
 
@@ -107,6 +110,21 @@ class Watch:
         with contextlib.suppress(Exception):
             if await within(FLUSH_DEADLINE, call(self.page.evaluate, focus_is_plain())):
                 self.typed("", None)
+
+    def learn_cookies(self) -> None:
+        """Playwright's responses leave Set-Cookie out, so ask after an action that had answers."""
+        latest = self.observer.requests[-1] if self.observer.requests else None
+        if latest is not self._learned_up_to and not (self._learning or self.closed):
+            self._learned_up_to, self._learning = latest, True
+            self.background(self._learn_cookies())
+
+    async def _learn_cookies(self) -> None:
+        await self.cookie_names()
+        self.home.loop.call_later(COOKIE_INTERVAL, self._learn_again)
+
+    def _learn_again(self) -> None:
+        self._learning = False
+        self.learn_cookies()
 
     def frame_navigated(self, frame: Any) -> None:
         """A frame that left its parent's site has a process, and needs a session, of its own."""

@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -75,12 +76,20 @@ class Session:
         self._began = run_time.now()
         self._reported: deque[tuple[int, str]] = deque(maxlen=32)
         self._listening: set[asyncio.Future[Any]] = set()
+        _sessions.add(self)
 
     def start(self) -> None:
         """Write `session_start`, unless it is written."""
         if not self.started:
             self.started = True
             self.emit("session_start", {**self.info, "pid": os.getpid()})
+
+    def _forked(self) -> None:
+        """A child process gets a trace of its own, once it has something to write."""
+        self._lock = threading.RLock()
+        self.info["parent"] = self.writer.session_id
+        self.writer = Writer(self.writer.path.parent)
+        self.started, self._seq = False, 0
 
     def describe(self, **info: Any) -> None:
         """Name the task, model or browser, also once the trace has begun."""
@@ -213,6 +222,16 @@ class Session:
             task.add_done_callback(self._listening.discard)
         else:
             settle(guarded())
+
+
+def _after_fork() -> None:
+    for session in _sessions:
+        session._forked()
+
+
+_sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _identity(error: BaseException) -> tuple[int, str]:

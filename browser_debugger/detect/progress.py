@@ -21,7 +21,8 @@ _VOLATILE = re.compile(
 # Lines whose number goes up with each try, without anything being achieved.
 _TALLY = re.compile(
     r"attempt|\btr(?:y|ies)\b|retr|visit|view(?:s|ed|ing)|request|reload|render|served"
-    r"|load(?:s|ed)? ?(?:#|count|:)|\bhits?\b|\bticks?\b|online|\bref\b|reference|nonce|session|token",
+    r"|load(?:s|ed)? ?(?:#|count|:)|\bhits?\b|\bticks?\b"
+    r"|online|\bref\b|reference|nonce|session|token",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"\d+")

@@ -29,6 +29,10 @@ _PARAMETER = re.compile(
     rf"[?&#;](?:(?:{_URL_NAMES})=|(?:code|key)=(?=[\w.%~-]{{20}}))([^&#\s\"'<>\\]+)",
     re.IGNORECASE,
 )
+# As `document.cookie` spells one, perhaps before we have heard of it.
+_COOKIE = re.compile(
+    r"(?:sess(?:ion)?(?:[_-]?id)?|(?<![a-z])sid|token|csrf|xsrf|jwt|auth)=([\w.~%+/-]{8,}=*)", re.I
+)
 _HEADER_NAMES = (
     r"(?:proxy-)?authorization|(?:set-)?cookie|x-[\w-]{0,40}(?:key|token|secret)|api-key"
 )
@@ -53,6 +57,7 @@ def _spellings(char: str) -> str:
         "".join(f"%(?:25)?{byte:02x}" for byte in utf8),
         "".join(rf"\\{{1,4}}u{units[at : at + 4]}" for at in range(0, len(units), 4)),
         "".join(rf"\\{{1,4}}x{byte:02x}" for byte in utf8),
+        rf"\\{{1,4}}(?:x{code:02x}|U{code:08x})",
         f"&(?:amp;)?#(?:0*{code}|x0*{code:x});",
     ]
     if name := "apos" if char == "'" else codepoint2name.get(code):
@@ -63,8 +68,8 @@ def _spellings(char: str) -> str:
         escapes.append(r"\+|%2b")
     if char == "\\":  # a run of them is one quantifier, or it would backtrack without end
         return rf"(?:(?i:{'|'.join(escapes)})|\\{{1,4}})"
-    plain = (r"\\{0,3}" if char in "\"'/" else "") + re.escape(char)
-    return f"(?:(?i:{'|'.join(escapes)})|{plain})"
+    escaped = r"\\{0,3}" if char in "\"'/" else ""
+    return f"{escaped}(?:(?i:{'|'.join(escapes)})|{re.escape(char)})"
 
 
 class _Secret:
@@ -186,7 +191,7 @@ class Redactor:
         """Credentials that their place gives away: in URLs and quoted headers."""
         found: list[re.Match[str]] = []
         if "=" in text:
-            found += _PARAMETER.finditer(text)
+            found += (*_PARAMETER.finditer(text), *_COOKIE.finditer(text))
         if "@" in text:
             found += _USERINFO.finditer(text)
         if "Bearer" in text:
