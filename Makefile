@@ -27,6 +27,9 @@ test-prompt:
 		pexpect pytest pytest-timeout pytest-xdist
 	$(VENV)-newest/bin/python -m pytest -n 2 tests/stops/test_prompt.py
 
+bench: $(VENV)/.installed-dev browser
+	$(BIN)/python -m benchmarks $(ARGS)
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -1,0 +1,1 @@
+"""What the debugger costs, and what a killed run keeps. See docs/performance.md."""
