@@ -1,5 +1,7 @@
 """One document as the sensor last saw it, and the shapes that rules can ask for."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +11,8 @@ from browser_debugger.detect.patterns import Pattern, normal
 
 PLAIN, NOTICE, ERROR, QUOTED, HEADING = range(5)
 SHORT, SPARSE, BARE, BLANK = 4000, 1500, 400, 40
-LONGEST_MESSAGE = 300
+LONGEST_MESSAGE = 400
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 
 
 class Line(NamedTuple):
@@ -51,6 +54,7 @@ class Page:
         self.requests: list[str] = []
         self.cookies: list[str] = facts.get("cookies", [])
         self.after_password = False
+        self._claims: dict[Line, str] = {}
 
     def says(self, words: str, text: str) -> bool:
         return self.words[words].find(normal(text)) is not None
@@ -66,28 +70,42 @@ class Page:
         return [
             line
             for line in self.lines
-            if line.tone != QUOTED
-            and 2 < len(line.text) <= LONGEST_MESSAGE
-            and (line.tone == ERROR or not self.says("advice", line.text))
+            if line.tone != QUOTED and 2 < len(line.text) <= LONGEST_MESSAGE and self.claim(line)
         ]
+
+    def claim(self, line: Line) -> str:
+        """What a line states, in `normal` form: its sentences other than advice."""
+        if line not in self._claims:
+            sentences = _SENTENCE_END.split(normal(line.text))
+            if line.tone != ERROR:
+                sentences = [one for one in sentences if not self.words["advice"].find(one)]
+            self._claims[line] = " ".join(sentences).strip()
+        return self._claims[line]
 
     @cached_property
     def boxes(self) -> list[Field]:
+        """A row of fields for one character each: sized so, or named alike but for a number."""
         boxes = [field for field in self.fields if field.size == 1]
+        if not boxes and len(self.fields) >= 4:
+            name, _ = Counter(map(_unnumbered, self.fields)).most_common(1)[0]
+            if self._names_code(name):
+                boxes = [field for field in self.fields if _unnumbered(field) == name]
         return boxes if 4 <= len(boxes) <= 10 else []
 
     @cached_property
     def codes(self) -> list[Field]:
         """Fields that take a short code, other than a card's, a coupon's or a captcha's."""
-        return self.boxes or [
-            field
-            for field in self.fields
-            if not self.says("other_code", field.hint)
-            and (
-                self.says("code_field", field.hint)
-                or (not field.password and self.says("code", field.hint))
-            )
-        ]
+        return self.boxes or [f for f in self.fields if self._names_code(f.hint, f.password)]
+
+    def _names_code(self, hint: str, masked: bool = False) -> bool:
+        if self.says("other_code", hint):
+            return False
+        if self.says("code_field", hint):
+            return True
+        if not self.says("code", hint):
+            return False
+        # A masked "passcode" or "PIN" is a password, unless the page asks for a second factor.
+        return not masked or (len(self.fields) == 1 and self.says("second_factor", self.text))
 
     @cached_property
     def passwords(self) -> list[Field]:
@@ -117,12 +135,21 @@ class Page:
         heading = " ".join(line.text for line in self.lines if line.tone == HEADING)
         return self.says("sign_in", f"{self.url} {self.facts.get('title', '')} {heading}")
 
+    def name_field(self) -> bool:
+        """A field that is for neither a password nor a code, as a user's name is."""
+        return any(not field.password and field not in self.codes for field in self.fields)
+
     def lone_field(self) -> bool:
         """One field only, which is sized or typed for digits."""
         if len(self.fields) != 1 or self.says("other_code", self.fields[0].hint):
             return False
         field = self.fields[0]
         return (field.numeric or 4 <= field.size <= 10) and not self.says("contact", field.hint)
+
+
+def _unnumbered(field: Field) -> str:
+    """The name and id of a field, without digits. Often only a row's first box has more."""
+    return re.sub(r"\d+", "", " ".join(field.hint.split()[:2]))
 
 
 SHAPES: dict[str, Callable[[Page], object]] = {
@@ -132,6 +159,7 @@ SHAPES: dict[str, Callable[[Page], object]] = {
     "blank": lambda page: page.length <= BLANK and not page.fields,
     "fields": lambda page: page.fields,
     "many_fields": lambda page: len(page.fields) - len(page.boxes) > 3,
+    "name_field": Page.name_field,
     "password": lambda page: page.passwords,
     "login_form": lambda page: page.logins,
     "other_form": lambda page: page.passwords and not page.logins,

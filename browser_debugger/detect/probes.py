@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from browser_debugger.detect.rules import SMALL_SHAPES, RuleSet
+from browser_debugger.detect.rules import SMALL_SHAPES, TONES, RuleSet
 
 # On such pages the sensor sends the text itself, so it need not search.
 _READ_SHAPES = SMALL_SHAPES | {"code_field", "code_boxes", "login_form", "after_password"}
@@ -32,7 +32,7 @@ def rejections(rules: RuleSet) -> list[list[str]]:
         for rule in rules.rules
         if rule.event == "login_failed"
         for condition in (*rule.required, *rule.any)
-        if condition.kind in ("message", "alert") and condition.pattern
+        if condition.kind in TONES and condition.pattern
         for parts in condition.pattern.alternatives
     }
     return [list(parts) for parts in sorted(wording)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from browser_debugger.detect.page import ERROR, HEADING, NOTICE, SHAPES, Line, Page
+from browser_debugger.detect.page import ERROR, HEADING, NOTICE, PLAIN, SHAPES, Line, Page
 from browser_debugger.detect.patterns import Pattern, normal
 
 FIRES_AT = 0.6
@@ -24,8 +24,10 @@ TEXTS: dict[str, Callable[[Page], Iterable[str]]] = {
     "heading": lambda page: [line.text for line in page.lines if line.tone == HEADING],
     "text": lambda page: [page.text],
 }
+# The conditions on one line of text, and the tones of the lines that each reads.
+TONES = {"error": (ERROR,), "alert": (NOTICE, ERROR), "message": (PLAIN, NOTICE, ERROR, HEADING)}
 # Cheap conditions come first, and are tested first.
-KINDS = ("status", "page", "selector", "visible", *TEXTS, "alert", "message")
+KINDS = ("status", "page", "selector", "visible", *TEXTS, *TONES)
 
 
 class Signal(NamedTuple):
@@ -61,7 +63,7 @@ class Reading:
     @cached_property
     def messages(self) -> list[tuple[Line, str]]:
         lines = self.page.messages if self._lines is None else self._lines
-        return [(line, normal(line.text)) for line in lines]
+        return [(line, self.page.claim(line)) for line in lines]
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,7 @@ class Condition:
                     return found, None
             return None
         for line, text in reading.messages:
-            fits = self.kind == "message" or line.tone in (NOTICE, ERROR)
-            if fits and pattern.find(text) is not None:
+            if line.tone in TONES[self.kind] and pattern.find(text) is not None:
                 return line.text, line
         return None
 

@@ -54,7 +54,8 @@ function toneOf(element, inherited) {
   }
   if (inherited !== PLAIN) return inherited;
   if (tag === "a" || tag === "label") return QUOTED;
-  return /^h[1-3]$/.test(tag) ? HEADING : PLAIN;
+  const titled = !element.firstElementChild && /title|heading|headline/i.test(names);
+  return titled || /^(h[1-4]|legend)$/.test(tag) ? HEADING : PLAIN;
 }
 
 function isRed(element) {
