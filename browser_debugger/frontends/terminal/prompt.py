@@ -4,7 +4,6 @@ import ast
 import codeop
 import contextlib
 import pdb
-import pprint
 import sys
 import traceback
 from collections.abc import Iterator
@@ -15,12 +14,13 @@ from browser_debugger.control import commands, frames
 from browser_debugger.control.evaluate import evaluate
 from browser_debugger.control.session import Session
 from browser_debugger.control.stop import Stop
-from browser_debugger.events.errors import UsageError
 from browser_debugger.events.text import printable
-from browser_debugger.frontends.terminal import is_terminal, lines
+from browser_debugger.frontends.terminal import is_terminal, lines, menu, results
 from browser_debugger.frontends.terminal.banner import show_banner
+from browser_debugger.frontends.terminal.editor import sparing_the_browser
 
-MAX_OUTPUT = 20_000
+# These wait for a model, which invites Ctrl-C; each has a deadline.
+_SLOW = ("/ask", "/summary")
 _HELP_TAIL = """
 Names: page, event, dbg, and call, whose args and result can be edited. `await` works.
 All of pdb's commands work too (n, s, l, p, w, u, d, b …); `help` lists them."""
@@ -98,6 +98,8 @@ class Prompt(pdb.Pdb):
 
     def cmdloop(self, intro: Any = None) -> None:
         self.preloop()
+        if menu.opens_by_itself(self._stop):
+            self._command("/menu")
         while not self._stop.finished:
             line = self.cmdqueue.pop(0) if self.cmdqueue else self._read(self.prompt)
             if line is not None and self.onecmd(self.precmd(line)):
@@ -112,11 +114,9 @@ class Prompt(pdb.Pdb):
     def onecmd(self, line: str) -> bool:
         line = line.strip()
         if line == "?":
-            self._show_help()
+            self.message(f"{results.command_list()}\n{_HELP_TAIL}")
         elif line.startswith("/"):
-            self.lastcmd = ""
-            with self._reporting():
-                self._show(commands.run_line(self._stop, line))
+            self._command(line)
         elif _is_assignment(line):  # `n = 3` is not `next`
             self.default(line)
         else:
@@ -138,7 +138,7 @@ class Prompt(pdb.Pdb):
         try:
             return evaluate(self._stop, arg, self.curframe)
         except Exception as error:
-            self.error(_describe(error))
+            self.error(results.describe(error))
             raise
 
     def do_quit(self, arg: str) -> bool:
@@ -200,30 +200,16 @@ class Prompt(pdb.Pdb):
         except SystemExit:
             commands.quit_run(self._stop)
         except Exception as error:
-            self.error(_describe(error))
+            self.error(results.describe(error))
 
-    def _show(self, value: Any) -> None:
-        if value is None:
-            return
-        if isinstance(value, dict) and list(value) == ["value"]:
-            text = pprint.pformat(value["value"], width=100, sort_dicts=False)
-        else:
-            text = "\n".join(value) if isinstance(value, list) else str(value)
-        cut = len(text) - MAX_OUTPUT
-        self.message(f"{text[:MAX_OUTPUT]}\n… and {cut} more characters" if cut > 0 else text)
-
-    def _show_help(self) -> None:
-        for command in commands.COMMANDS.values():
-            self.message(f"{command.usage:<18} {command.help}")
-        self.message(_HELP_TAIL)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, UsageError):
-        return str(error)
-    if isinstance(error, SyntaxError):
-        return f"SyntaxError: {error.msg}"
-    return f"{type(error).__name__}: {error}"
+    def _command(self, line: str) -> None:
+        name, self.lastcmd = line.split()[0].lower(), ""
+        sparing = sparing_the_browser(self._stop) if name in _SLOW else contextlib.nullcontext()
+        with self._reporting(), sparing:
+            if (value := commands.run_line(self._stop, line)) is not None:
+                self.message(results.as_text(value))
+            if name == "/menu" and not self._stop.finished:
+                self.cmdqueue += menu.typed_ahead()
 
 
 def _is_assignment(line: str) -> bool:

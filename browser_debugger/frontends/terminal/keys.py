@@ -1,0 +1,120 @@
+"""Reads a choice with prompt_toolkit, on a thread of its own: this one may be running a loop."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TextIO
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.input import create_input
+from prompt_toolkit.input.typeahead import get_typeahead
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import Output, create_output
+from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.utils import is_dumb_terminal
+
+from browser_debugger.control.stop import Stop
+from browser_debugger.frontends.terminal import lines
+
+_ENTER = (Keys.ControlM, Keys.ControlJ)
+
+
+class Chooser:
+    """A list to pick from by arrow or letter, above a line that takes anything else."""
+
+    def __init__(self, stop: Stop, prompt: str, choices: Mapping[str, str]) -> None:
+        self._stop, self._prompt, self._choices = stop, prompt, choices
+        self._letters = list(choices)
+        self._at = 0
+        self._out = lines.output()
+        self._leaving = False
+
+    def read(self) -> str | None:
+        """A letter or a line, or None if the stop ended. Raises EOFError at Ctrl-D."""
+        with ThreadPoolExecutor(1, "browser-debugger menu") as pool:
+            answer = pool.submit(self._run)
+            try:
+                while not (answer.done() or self._stop.finished):
+                    if self._stop.needs_pumping:
+                        self._stop.idle(lines.POLL)
+                    else:
+                        wait([answer], lines.POLL)
+            finally:
+                self._leaving = True
+        return None if self._stop.finished else answer.result()
+
+    def _run(self) -> str:
+        with create_app_session(create_input(sys.stdin), _output(self._out)):
+            self._session: PromptSession[str] = PromptSession(
+                self._message, key_bindings=self._bindings(), erase_when_done=True
+            )
+            app = self._session.app
+            typed = self._session.prompt(pre_run=self._watch_for_the_end)
+            if not is_dumb_terminal():
+                app.output.write(f"{self._prompt}{typed}\r\n")
+                app.output.flush()
+            return typed
+
+    def _watch_for_the_end(self) -> None:
+        app = self._session.app
+
+        async def watch() -> None:
+            while not self._leaving:
+                await asyncio.sleep(lines.POLL)
+            if not app.is_done:
+                app.exit(result="")
+
+        app.create_background_task(watch())
+
+    def _message(self) -> StyleAndTextTuples:
+        rows: StyleAndTextTuples = [
+            ("reverse", f"> {letter}  {label} \n")
+            if letter == self._letters[self._at]
+            else ("", f"  {letter}  {label}\n")
+            for letter, label in self._choices.items()
+        ]
+        return [*rows, ("bold", self._prompt)]
+
+    def _bindings(self) -> KeyBindings:
+        keys = KeyBindings()
+        choosing = Condition(lambda: bool(self._choices) and not self._session.default_buffer.text)
+        keys.add("c-c")(lambda event: event.current_buffer.reset())
+        keys.add("up", filter=choosing)(lambda _: self._move(-1))
+        keys.add("down", filter=choosing)(lambda _: self._move(1))
+        keys.add("enter", filter=choosing)(lambda e: e.app.exit(result=self._letters[self._at]))
+        for letter in {"?", *self._letters, *map(str.upper, self._letters)}:
+            keys.add(letter, filter=choosing)(self._letter)
+        return keys
+
+    def _move(self, by: int) -> None:
+        self._at = (self._at + by) % len(self._letters)
+        if is_dumb_terminal():  # it cannot redraw the list
+            self._out.write(f"\r\n> {self._choices[self._letters[self._at]]} ")
+            self._out.flush()
+
+    def _letter(self, event: KeyPressEvent) -> None:
+        waiting = event.app.key_processor.input_queue
+        if waiting and waiting[0].key in _ENTER:
+            waiting.popleft()  # sent with the letter, it must not also mean "continue"
+        elif waiting:  # a pasted `query = 1` is not `q`
+            return event.current_buffer.insert_text(event.data)
+        return event.app.exit(result=event.data.lower())
+
+
+def typed_ahead() -> list[str]:
+    """The whole lines that prompt_toolkit has read beyond the last choice."""
+    text = "".join(press.data for press in get_typeahead(create_input(sys.stdin)))
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")[:-1]
+
+
+def _output(stream: TextIO) -> Output:
+    output = create_output(stream)
+    if os.name == "posix" and isinstance(output, Vt100_Output):
+        output.enable_cpr = False  # a bare pty never tells the cursor's position
+    return output
