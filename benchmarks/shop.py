@@ -58,9 +58,9 @@ _TICKER = """
 const rows = document.querySelector("tbody").rows;
 let tick = 0;
 setInterval(() => {
-  for (let n = 0; n < 20; n++, tick++)
+  for (let n = 0; n < 50; n++, tick++)
     rows[(tick * 37) % rows.length].cells[2].textContent = (tick % 997) / 10;
-}, 100);
+}, 250);
 document.querySelector("tbody").onclick = ({ target }) => {
   document.querySelector("output").textContent = target.closest("tr").id;
 };

@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.harness import BARE, OURS, Bench, Row, Variant, alternate, duration
 
-ROUNDS = 7
+ROUNDS = 11
 MAX_ADDED = 0.150
 
 

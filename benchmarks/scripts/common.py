@@ -10,15 +10,23 @@ def launch(playwright):
 
 
 @contextlib.contextmanager
-def new_page(browser):
-    """A page in a new context, under Playwright's tracing if the variant asks for it."""
-    context = browser.new_context(base_url=os.environ["BENCH_URL"])
+def tracing(context):
+    """Playwright's tracing, if the variant asks for it."""
     if traced := "BENCH_TRACING" in os.environ:
         context.tracing.start(snapshots=True, screenshots=True)
-    yield context.new_page()
+    yield
     if traced:
         context.tracing.stop(path=f"traces/{os.urandom(8).hex()}.zip")
-    context.close()
+
+
+def new_context(browser):
+    return browser.new_context(base_url=os.environ["BENCH_URL"])
+
+
+@contextlib.contextmanager
+def new_page(browser):
+    with new_context(browser) as context, tracing(context):
+        yield context.new_page()
 
 
 def report(**figures):
