@@ -1,5 +1,6 @@
 import shlex
 import sys
+import threading
 
 import pytest
 
@@ -72,6 +73,27 @@ def test_letters_act_at_once_and_a_pasted_line_is_not_a_letter(sync_runner):
     assert r"\x1b[2J[red][REDACTED]" in shown
     child.send("q")
     assert child.finish().code == 3
+
+
+@pytest.mark.parametrize("term", ["dumb", "xterm"])
+def test_the_menu_closes_when_the_stop_is_ended_from_elsewhere(sync_runner, site, term):
+    sync_runner.env["TERM"] = term
+    shown = threading.Event()
+    url = site.route("/wait", lambda _: str(shown.wait(30)))
+    script = f"""
+    import threading, urllib.request
+    from browser_debugger import *
+    def resume():
+        urllib.request.urlopen({url!r})
+        d.stop.finished = True
+    with Debugger(break_on="tool_result") as d:
+        threading.Thread(target=resume).start()
+        print("got", xray(lambda: 42)())
+    """
+    child = sync_runner.write(script, whole=True).spawn(bare=True)
+    press(child, "")
+    shown.set()
+    assert "got 42" in child.finish().ok().out
 
 
 def test_with_piped_input_it_opens_on_request_and_reads_lines(sync_runner):

@@ -9,17 +9,19 @@ from typing import TextIO
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import create_app_session
+from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.filters import Condition
-from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.formatted_text import StyleAndTextTuples, fragment_list_to_text
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import get_typeahead
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
-from prompt_toolkit.output import Output, create_output
+from prompt_toolkit.output import DummyOutput, Output, create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.utils import is_dumb_terminal
 
 from browser_debugger.control.stop import Stop
+from browser_debugger.events.text import printable
 from browser_debugger.frontends.terminal import lines
 
 _ENTER = (Keys.ControlM, Keys.ControlJ)
@@ -33,6 +35,8 @@ class Chooser:
         self._letters = list(choices)
         self._at = 0
         self._out = lines.output()
+        self._dumb = is_dumb_terminal()
+        self._echoed = ""
         self._leaving = False
 
     def read(self) -> str | None:
@@ -50,27 +54,41 @@ class Chooser:
         return None if self._stop.finished else answer.result()
 
     def _run(self) -> str:
-        with create_app_session(create_input(sys.stdin), _output(self._out)):
+        # prompt_toolkit's own prompt for dumb terminals overrides our Enter and Ctrl-C.
+        keys, output = create_input(sys.stdin), DummyOutput() if self._dumb else _output(self._out)
+        with create_app_session(keys, output):
             self._session: PromptSession[str] = PromptSession(
-                self._message, key_bindings=self._bindings(), erase_when_done=True
+                self._message, key_bindings=self._bindings(), erase_when_done=True, output=output
             )
-            app = self._session.app
-            typed = self._session.prompt(pre_run=self._watch_for_the_end)
-            if not is_dumb_terminal():
-                app.output.write(f"{self._prompt}{typed}\r\n")
-                app.output.flush()
-            return typed
+            self._session.default_buffer.on_text_changed += self._echo
+            typed = self._session.prompt(pre_run=self._begin)
+        self._write(printable(typed.removeprefix(self._echoed)) + "\n", self._prompt)
+        return typed
 
-    def _watch_for_the_end(self) -> None:
-        app = self._session.app
+    def _begin(self) -> None:
+        if self._dumb:
+            self._write(fragment_list_to_text(self._message()))
+        self._session.app.create_background_task(self._watch_for_the_end())
 
-        async def watch() -> None:
-            while not self._leaving:
-                await asyncio.sleep(lines.POLL)
-            if not app.is_done:
-                app.exit(result="")
+    def _echo(self, buffer: Buffer) -> None:
+        if self._dumb:
+            before, self._echoed = self._echoed, buffer.text
+            grown = buffer.text.startswith(before)
+            text = printable(buffer.text.removeprefix(before))
+            self._write(
+                text if grown else f"\r{' ' * len(self._prompt + before)}\r{self._prompt}{text}"
+            )
 
-        app.create_background_task(watch())
+    def _write(self, text: str, erased: str = "") -> None:
+        """`erased` is what prompt_toolkit has removed from a terminal that it draws on."""
+        self._out.write(text if self._dumb else erased + text)
+        self._out.flush()
+
+    async def _watch_for_the_end(self) -> None:
+        while not self._leaving:
+            await asyncio.sleep(lines.POLL)
+        if not self._session.app.is_done:
+            self._session.app.exit(result="")
 
     def _message(self) -> StyleAndTextTuples:
         rows: StyleAndTextTuples = [
@@ -94,9 +112,8 @@ class Chooser:
 
     def _move(self, by: int) -> None:
         self._at = (self._at + by) % len(self._letters)
-        if is_dumb_terminal():  # it cannot redraw the list
-            self._out.write(f"\r\n> {self._choices[self._letters[self._at]]} ")
-            self._out.flush()
+        if self._dumb:  # it cannot redraw the list
+            self._write(f"\n> {self._choices[self._letters[self._at]]} ")
 
     def _letter(self, event: KeyPressEvent) -> None:
         waiting = event.app.key_processor.input_queue
