@@ -26,6 +26,9 @@ async def main():
 
 asyncio.run(main())
 """
+NO_BROWSER = re.sub(r".*(playwright|browser\b).*\n", "", TEMPLATE).replace(
+    "{body}", "    if True:\n{body}"
+)
 PASSWORD = "marker-pw-7731"
 LOGIN = f"""
 await page.goto(URL + "/login")
@@ -55,7 +58,11 @@ def add_login(site, accepted="right-pw-4418"):
 def made_sync(source):
     source = source.replace("asyncio.run(main())", "main()").replace("asyncio.sleep", "time.sleep")
     source = re.sub(r"\b(await|async) (?!\(\) =>)", "", source)
-    return source.replace("async_", "sync_").replace("AsyncOpenAI", "OpenAI")
+    return (
+        source.replace("async_", "sync_")
+        .replace("AsyncOpenAI", "OpenAI")
+        .replace("AsyncAnth", "Anth")
+    )
 
 
 def joined(*parts):
@@ -97,10 +104,10 @@ class Runner:
         self.env = {**os.environ, "NO_COLOR": "1", "COLUMNS": "120", "TERM": "dumb"}
         self.children = []
 
-    def write(self, *body, top="", launch=LAUNCH, whole=False):
+    def write(self, *body, top="", launch=LAUNCH, whole=False, browser=True):
         source = joined(*body)
         if not whole:
-            source = TEMPLATE.format(
+            source = (TEMPLATE if browser else NO_BROWSER).format(
                 url=self.site.url,
                 cross_site=self.site.cross_site_url,
                 launch=launch,

@@ -14,6 +14,7 @@ EXAMPLES = {
     "unchanged_script.py": (RUN, "login_failed", "Incorrect email or password"),
     "debugger_in_code.py": ([], "antibot_detected", "Runner bean"),
     "async_on_break.py": ([], "mfa_prompt", "mfa_prompt on 'Two-step verification"),
+    "openai_agent.py": ([*RUN[:-1], "tool_call:find_price"], "tool_call", "could not find"),
     "custom_events.py": ([], "price_read", "Foxglove"),
 }
 

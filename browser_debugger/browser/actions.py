@@ -12,7 +12,7 @@ from browser_debugger.browser.typed import Typing
 from browser_debugger.browser.watch import Watch
 from browser_debugger.control.call import Attempt, Call, describe_error
 from browser_debugger.control.clock import inside_stop
-from browser_debugger.control.home import Unreachable
+from browser_debugger.control.home import Unreachable, settle
 from browser_debugger.events.redaction import MASK
 
 CLICKS = frozenset({"click", "dblclick", "tap"})
@@ -87,6 +87,8 @@ class Action(Call):
         elif self.name in LEAVING and not inside_stop.get():
             watch.pages.flush(watch.page, closing=False)
         self.session.count_floods()
+        for outer in self.stack:
+            outer.drove_browser = True
         super().begin()
         if is_move(self.name, self.args) and not inside_stop.get():
             on = self.args.get("selector") or self.args.get("url") or self.shown_args().get("key")
@@ -107,6 +109,10 @@ class Action(Call):
             if selector != self.subject.selector:
                 target = self.subject.with_selector(selector)
         return self.method.call(target, args)
+
+    def execute(self, args: dict[str, Any]) -> Any:
+        again = Action(self.watch, self.subject, self.method, args)
+        return again.run() if self.watch.home.sync else settle(again.run_async())
 
     def attempts(self) -> Iterator[Attempt]:
         with self._typing():

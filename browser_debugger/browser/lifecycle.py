@@ -1,6 +1,7 @@
 """Playwright calls that are not events: opening and closing things, and other waits."""
 
 import ast
+import asyncio
 import contextlib
 import functools
 import linecache
@@ -50,7 +51,10 @@ class Passage:
     async def run_async(self) -> Any:
         await ensure_portal()
         with self._passing():
-            return self._opened(await self._call())
+            made = await self._call()
+            for _ in range(3 if isinstance(self._owner, Home) else 0):
+                await asyncio.sleep(0)  # our last requests fail now, and must hear of it
+            return self._opened(made)
 
     @contextlib.contextmanager
     def _passing(self) -> Iterator[None]:
@@ -102,7 +106,9 @@ def before_closing(attached: pages.Pages, owner: Any) -> None:
         return
     error = sys.exception()
     if error is not None and not isinstance(error, Exception):
-        return  # Ctrl-C: get out of the way
+        if isinstance(error, KeyboardInterrupt):
+            stops.on_interrupt()
+        return  # get out of the way
     attached.flush(owner)
     if error is not None and _escapes(error):
         attached.session.uncaught(error)

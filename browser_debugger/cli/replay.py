@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from browser_debugger.control.breakpoints import compile_predicate
+from browser_debugger.control.breakpoints import compile_predicate, names_of
 from browser_debugger.events.catalogue import near_miss
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.event import Event
@@ -56,7 +56,8 @@ class _Search:
     """The -b and -p options, and what went wrong with them along the way."""
 
     def __init__(self, types: list[str], expression: str | None) -> None:
-        self._types = frozenset(types)
+        self._names = frozenset(types)
+        self._types = frozenset(name.partition(":")[0] for name in types) | self._names
         self._unseen = set(types)
         self._expression = expression
         self._predicate = None if expression is None else compile_predicate(expression)
@@ -77,8 +78,8 @@ class _Search:
         self._report()
 
     def _matches(self, event: Event) -> bool:
-        if event.event_type in self._types:
-            self._unseen.discard(event.event_type)
+        if event.event_type in self._types and (hits := self._names.intersection(names_of(event))):
+            self._unseen -= hits
             return True
         if self._predicate is None:
             return False
@@ -107,7 +108,7 @@ class _Search:
                 f" (seq {event.seq}); such events do not match"
             )
         for name in sorted(self._unseen):
-            if meant := near_miss(name):
+            if meant := near_miss(name.partition(":")[0]):
                 _warn(f"no event here is called {name!r}; did you mean {meant!r}?")
 
 

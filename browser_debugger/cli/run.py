@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from browser_debugger.agent.state import agent_of
 from browser_debugger.cli import script
 from browser_debugger.control.breakpoints import compile_predicate
 from browser_debugger.debugger import Debugger
@@ -42,6 +43,12 @@ def run(
         Names,
         typer.Option(metavar="NAME_OR_FILE", help="Add a recipe's detectors and breakpoints."),
     ] = None,
+    step: Annotated[
+        bool, typer.Option("--step", help="Stop at every LLM call, tool call and action.")
+    ] = False,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Let the menu ask the model for its next action.")
+    ] = False,
     pause: Annotated[
         Pause, typer.Option(case_sensitive=False, help="What a stop does to the page.")
     ] = Pause.freeze,
@@ -73,6 +80,8 @@ def run(
         current.pages.add_recipes(recipe)
     session.breakpoints.add(name for names in break_on or () for name in names.split(","))
     session.breakpoints.predicates += predicates
+    session.breakpoints.step_mode = step
+    agent_of(session).auto_preview = preview
     session.stops.pause = pause.value
     session.stops.mode = on_break.value if on_break else None
     session.info["task"] = command[0] if module else Path(command[0]).name

@@ -14,7 +14,9 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import NoReturn
 
+from browser_debugger.browser.lifecycle import Passage
 from browser_debugger.control.call import hide_our_frames
+from browser_debugger.control.frames import outwards
 from browser_debugger.debugger.run import Run
 from browser_debugger.events.errors import EXIT_QUIT, Quit, UsageError
 
@@ -77,7 +79,8 @@ class _NotFound(UsageError):
 def execute(run: Run, script: Callable[[], object], closing: Callable[[], None]) -> NoReturn:
     """Run `script` under `run`, and end the process the way the script would have."""
     stops = run.session.stops
-    stops.on_quit = lambda: _force_exit_later(run)
+    stops.on_quit = lambda: _force_exit_later(run, None, EXIT_QUIT)
+    stops.on_interrupt = lambda: _force_exit_later(run, "KeyboardInterrupt", 128 + signal.SIGINT)
     _close_on_sigterm(run)
     _silence_quit_in_threads()
     error = None
@@ -117,17 +120,24 @@ def _join_threads() -> None:
             thread.join()
 
 
-def _force_exit_later(run: Run) -> None:
-    """A bare `except:`, or another thread, must not keep a run alive after a quit."""
+def _force_exit_later(run: Run, reason: str | None, code: int) -> None:
+    """A bare `except:`, a thread or a Playwright that hangs in closing must not keep a run alive."""
 
     def force() -> None:
-        run.session.abandon()
-        _flush()
-        os._exit(EXIT_QUIT)
+        if reason is None or _is_closing_playwright():
+            run.session.abandon(reason)
+            _flush()
+            os._exit(code)
 
     timer = threading.Timer(QUIT_GRACE, force)
     timer.daemon = True
     timer.start()
+
+
+def _is_closing_playwright() -> bool:
+    """A script may catch Ctrl-C and go on with other work, which is its right."""
+    frame = sys._current_frames().get(threading.main_thread().ident or 0)
+    return any(each.f_code is Passage.run.__code__ for each in outwards(frame))
 
 
 def _close_on_sigterm(run: Run) -> None:

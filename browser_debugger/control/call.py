@@ -14,7 +14,7 @@ from browser_debugger.control.frames import (
     without_ours,
     worker_name,
 )
-from browser_debugger.events.errors import Quit
+from browser_debugger.events.errors import Quit, UsageError
 from browser_debugger.events.event import Event
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ class Call:
     """A call in the run. At a stop, `args` and `result` can be edited."""
 
     kind = "call"
+    # Whether new arguments, given after the call, make it run again.
+    repeats_when_edited = False
 
     def __init__(self, session: "Session", name: str, args: dict[str, Any]) -> None:
         self.session = session
@@ -38,9 +40,17 @@ class Call:
         self.result: Any = None
         self.error: BaseException | None = None
         self.phase: Phase = "before"
-        self.decision: Literal["retry", "skip"] | None = None
+        self.decision: Literal["retry", "skip", "replay"] | None = None
+        self.edited: set[str] = set()
+        # A call that an outer hook has announced already writes no events of its own.
+        self.silent = False
+        self.claimable = False
+        # True once the script has the result, as with a stream: it is too late to edit it.
+        self.delivered = False
+        self.drove_browser = False
         self.page: Any = None
         self.parent = current_call.get()
+        self.agents: tuple[str, ...] = self.parent.agents if self.parent else ()
         self.frame = users_frame(outwards(sys._getframe(1)))
         self.line = self.frame.f_lineno if self.frame else None
         self.who = worker_name()
@@ -61,6 +71,33 @@ class Call:
         """Make the call with the current `args`. In async code, this returns an awaitable."""
         raise NotImplementedError
 
+    def execute(self, args: dict[str, Any]) -> Any:
+        """Make the call once more, outside the run, and return its result."""
+        raise UsageError(f"the script makes this {self.kind} call itself, so it cannot be rerun")
+
+    def announced(self) -> None:
+        """Called once the start event is written, and `seq` is known."""
+
+    def claim(self) -> bool:
+        """True, once, for the inner hook that sees this same call."""
+        claimable, self.claimable = self.claimable, False
+        return claimable
+
+    def is_inside(self, other: "Call | None") -> bool:
+        return other is not None and other in self.stack[:-1]
+
+    @property
+    def stack(self) -> list["Call"]:
+        """The calls in progress, outermost first, down to this one."""
+        return [*self.parent.stack, self] if self.parent else [self]
+
+    def failure(self) -> dict[str, Any]:
+        """The fields of an end event that tell of `error`, if there is one."""
+        if self.error is None:
+            return {}
+        described = describe_error(self.error)
+        return {"error": described["message"], "exception": described["exception"]}
+
     def attempts(self) -> Iterator[Attempt]:
         """What to run between the two events. `result` and `error` are set after each."""
         yield self.invoke
@@ -72,7 +109,8 @@ class Call:
     def begin(self) -> None:
         """Write the start event, and stop if a breakpoint asks."""
         self.session.stops.gate()
-        self.phase, self.decision, self.error = "before", None, None
+        self.phase, self.decision, self.error, self.result = "before", None, None, None
+        self.edited -= {"result", "error"}
         event_type, data = self.start_event()
         if self.frame:
             data |= {"file": self.frame.f_code.co_filename, "line": self.line}
@@ -80,27 +118,44 @@ class Call:
             data["parent"] = self.parent.seq
         if inside_stop.get():
             data["during_stop"] = True
-        event = self.session.record(event_type, data)
-        self.seq = event.seq
-        self._check(event)
+        if not self.silent:
+            event = self._record(event_type, data)
+            self.seq = event.seq
+            self.announced()
+            self._check(event)
         self.phase, self.started = "running", run_time.now()
         self.session.in_flight.append(self)
 
     def finish(self) -> None:
         """Write the end event, and stop if a breakpoint asks."""
-        self._land()
+        self.land()
         event_type, data = self.end_event()
         data |= {"call": self.seq, "duration_ms": round((run_time.now() - self.started) * 1e3, 1)}
-        if self.decision == "skip":
-            data["skipped"] = True
+        if self.decision:
+            data["skipped" if self.decision == "skip" else "replayed"] = True
         self.phase, self.decision = "after", None
-        if self.error is not None:
+        if self.silent:
+            return
+        if event_type == "error" and self.error is not None:
             self.session.note_reported(self.error)
-        self._check(self.session.record(event_type, data))
+        self._check(self._record(event_type, data))
+        if self.error is not None and self.decision != "retry":
+            self.report_failure()
 
-    def _land(self) -> None:
+    def report_failure(self) -> None:
+        """Write an `error` event, unless this error has one."""
+        if isinstance(self.error, Exception) and self.session.note_reported(self.error):
+            data = {self.kind: self.name, "call": self.seq} | describe_error(self.error)
+            self._check(self._record("error", data))
+
+    def land(self) -> None:
         if self in self.session.in_flight:
             self.session.in_flight.remove(self)
+
+    def _record(self, event_type: str, data: dict[str, Any]) -> Event:
+        return self.session.record(
+            event_type, data | {"agents": self.agents} if self.agents else data
+        )
 
     def _check(self, event: Event) -> None:
         self.session.stops.consider(event, page=self.page, call=self)
@@ -110,12 +165,12 @@ class Call:
             self.begin()
             token = current_call.set(self)
             try:
-                if self.decision != "skip" and self.error is None:
+                if self.decision is None and self.error is None:
                     yield from self.attempts()
                 self.session.stops.gate()
             finally:
                 current_call.reset(token)
-                self._land()
+                self.land()
             if self.error is not None and not isinstance(self.error, Exception):
                 return self._interrupted()
             self.finish()
@@ -131,7 +186,8 @@ class Call:
             error = Quit()
         self.error = error
 
-    def _outcome(self) -> Any:
+    def outcome(self) -> Any:
+        """What the script gets: the result, or the error."""
         error, self.frame = self.error, None
         if error is None:
             return self.result
@@ -148,7 +204,7 @@ class Call:
                 self.result, self.error = attempt(), None
             except BaseException as error:
                 self._failed(error)
-        return self._outcome()
+        return self.outcome()
 
     async def run_async(self) -> Any:
         await ensure_portal()
@@ -157,7 +213,7 @@ class Call:
                 self.result, self.error = await attempt(), None
             except BaseException as error:
                 self._failed(error)
-        return self._outcome()
+        return self.outcome()
 
 
 def describe_error(error: BaseException) -> dict[str, Any]:

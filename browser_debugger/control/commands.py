@@ -16,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Command:
     name: str
     function: Callable[..., Any]
+    terminal: bool = False  # it needs the stopped process's own terminal
 
     @property
     def help(self) -> str:
@@ -38,9 +39,9 @@ class Command:
 COMMANDS: dict[str, Command] = {}
 
 
-def command(name: str) -> Callable[[Function], Function]:
+def command(name: str, *, terminal: bool = False) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        COMMANDS[name] = Command(name, function)
+        COMMANDS[name] = Command(name, function, terminal)
         return function
 
     return register
@@ -89,14 +90,19 @@ def until(stop: Stop, event: str) -> None:
 
 @command("break")
 def set_break(stop: Stop, event: str = "") -> list[str]:
-    """List the breakpoints, add one, or remove one with -EVENT."""
-    breakpoints = stop.session.breakpoints
-    for name in event.replace(",", " ").split():
+    """List the breakpoints, or change them: EVENT[:NAME], -EVENT, off [EVENT], on [EVENT]."""
+    breakpoints, words = stop.session.breakpoints, event.replace(",", " ").split()
+    if words[:1] in (["on"], ["off"]):
+        for each in words[1:] or [""]:
+            breakpoints.switch(each or None, words[0] == "on")
+        words = []
+    for name in words:
         if name.startswith("-"):
             breakpoints.remove(name[1:])
         else:
             breakpoints.add(name)
-    return breakpoints.listing() or ["no breakpoints"]
+    listing = [name + " (off)" * (not breakpoints.is_on(name)) for name in breakpoints.listing()]
+    return listing or ["no breakpoints"]
 
 
 @command("trace")
@@ -155,6 +161,8 @@ def open_inspector(stop: Stop) -> str:
 def retry(stop: Stop) -> None:
     """Resume by making the call again, with call.args as they are now."""
     call = stop.editable_call()
+    if call.claimable or (call.kind != "action" and not call.repeats_when_edited):
+        raise UsageError(f"the script makes this {call.kind} call itself, so it cannot be retried")
     if call.phase == "after":
         call.decision = "retry"
     stop.finished = True

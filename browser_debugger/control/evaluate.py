@@ -15,16 +15,28 @@ _ABSENT = object()
 
 def our_names(stop: Stop) -> dict[str, Any]:
     """The names that we add, unless the frame has its own."""
-    return {"page": stop.page, "event": stop.event, "dbg": stop.session.owner, "call": stop.call}
+    names = {"page": stop.page, "event": stop.event, "dbg": stop.session.owner, "call": stop.call}
+    return names | stop.scratch
+
+
+def _call_names(stop: Stop, frame: FrameType | None) -> dict[str, Any]:
+    """The parts of a tool or LLM call. They hide the frame's names, as assigning edits the call."""
+    call = stop.call
+    if call is None or stop.edits is None or frame is not stop.frame:
+        return {}
+    if call.kind == "tool":
+        return call.args | {"tool_args": call.args, "result": call.result}
+    prompt = {"prompt": call.args["prompt"]} if "prompt" in call.args else {}
+    return prompt | {"result": call.result} if call.kind == "llm" else {}
 
 
 def evaluate(stop: Stop, source: str, frame: FrameType | None) -> Any:
     """Run `source`, which may `await`. Returns the value of its last expression, if any."""
     tree = ast.parse(source.strip(), "<stdin>")
-    scopes = (frame.f_globals, frame.f_locals) if frame else (stop.scratch,)
+    scopes = (frame.f_globals, frame.f_locals) if frame else ()
     # One flat namespace, so that a comprehension or lambda sees the locals too.
     before = our_names(stop)
-    for scope in scopes:
+    for scope in (*scopes, _call_names(stop, frame)):
         before.update(scope)
     names = dict(before)
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
@@ -50,7 +62,14 @@ def _run(tree: ast.Module | ast.Expression, mode: str, names: dict[str, Any]) ->
 
 
 def _assign(stop: Stop, frame: FrameType | None, name: str, value: Any, is_global: bool) -> None:
-    if frame is None:
+    if stop.call and name in _call_names(stop, frame):
+        if name == "result":
+            stop.call.result = value
+        elif name == "tool_args":
+            stop.call.args = value
+        else:
+            stop.call.args[name] = value
+    elif frame is None:
         stop.scratch[name] = value
     elif is_global:
         frame.f_globals[name] = value

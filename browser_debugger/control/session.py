@@ -1,10 +1,10 @@
 """One run and its trace. Every event takes one path: encode, redact, write, notify, match."""
 
 import asyncio
+import contextvars
 import os
 import threading
 import time
-import weakref
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -76,7 +76,8 @@ class Session:
         self._began = run_time.now()
         self._reported: deque[tuple[int, str]] = deque(maxlen=32)
         self._listening: set[asyncio.Future[Any]] = set()
-        _sessions.add(self)
+        self.agent: Any = None  # the agent layer's own state
+        open_sessions.append(self)
 
     def start(self) -> None:
         """Write `session_start`, unless it is written."""
@@ -151,17 +152,18 @@ class Session:
             self._open_step = None
             self.stops.consider(event)
 
-    def note_reported(self, error: BaseException) -> None:
-        """Keep an exception from becoming a second event further up the stack."""
-        self._reported.append(_identity(error))
+    def note_reported(self, error: BaseException) -> bool:
+        """Keep an exception from becoming a second event further up the stack. True if new."""
+        new = (identity := _identity(error)) not in self._reported
+        self._reported.append(identity)
+        return new
 
     def uncaught(self, error: BaseException | None) -> None:
         """An exception is ending the script, or the part of it that has the page."""
         if not isinstance(error, Exception) or self.closed or self.stops.quitting:
             return
-        if _identity(error) in self._reported:
+        if not self.note_reported(error):
             return
-        self.note_reported(error)
         data = describe_error(error) | {"uncaught": True}
         traceback = error.__traceback__
         frame = users_frame(raising_frames(traceback))
@@ -194,6 +196,8 @@ class Session:
 
     def _write_end(self, outcome: Outcome) -> Event:
         self.closed = True
+        if self in open_sessions:
+            open_sessions.remove(self)
         self.count_floods()
         return self.record("session_end", vars(outcome) | {"duration_ms": _since(self._began)})
 
@@ -224,12 +228,21 @@ class Session:
             settle(guarded())
 
 
+open_sessions: list[Session] = []
+chosen_session: contextvars.ContextVar[Session | None] = contextvars.ContextVar("run", default=None)
+
+
+def current_session() -> Session | None:
+    """The session of this task or thread, else the newest that is open."""
+    chosen = chosen_session.get()
+    return chosen if chosen and not chosen.closed else next(reversed(open_sessions), None)
+
+
 def _after_fork() -> None:
-    for session in _sessions:
+    for session in open_sessions:
         session._forked()
 
 
-_sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 

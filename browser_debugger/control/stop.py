@@ -1,14 +1,14 @@
 """One stop: what it is about, and what it holds."""
 
 import asyncio
-import copy
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from browser_debugger.control.call import Call, describe_error
+from browser_debugger.control.call import Call, current_call
+from browser_debugger.control.edits import Edits
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.event import Event
 
@@ -70,7 +70,10 @@ class Stop:
         self.finished = False
         self.scratch: dict[str, Any] = {}
         self._dumps = 0
-        self._original = _Snapshot(call) if call and call.phase != "running" else None
+        editable = call and call.phase != "running" and not call.delivered
+        self.edits = Edits(call) if call and editable else None
+        innermost = call or current_call.get()
+        self.stack = innermost.stack if innermost else []
 
     @property
     def page(self) -> Any:
@@ -113,55 +116,6 @@ class Stop:
             time.sleep(seconds)
 
     def editable_call(self) -> Call:
-        if self.call is None or self._original is None:
+        if self.call is None or self.edits is None:
             raise UsageError("this stop is not at the start or the end of a call")
         return self.call
-
-    def record_edits(self) -> None:
-        """Write an `edit` event for each part of the call that the user changed."""
-        if self._original:
-            self._original.record_changes()
-
-
-class _Snapshot:
-    """A call as it was when the stop began."""
-
-    def __init__(self, call: Call) -> None:
-        self._call = call
-        self._args = _copied(call.args)
-        self._result = _copied(call.result)
-        self._error = call.error
-        self._shown = self._show()
-
-    def _show(self) -> dict[str, Any]:
-        call = self._call
-        error = describe_error(call.error) if call.error else None
-        parts = {"name": call.name, "args": call.shown_args(), "result": call.result}
-        shown: dict[str, Any] = call.session.clean(parts | {"error": error})
-        return shown
-
-    def record_changes(self) -> None:
-        call, now = self._call, self._show()
-        changed = [part for part in now if now[part] != self._shown[part]]
-        if "result" in changed and call.error is self._error:
-            call.error = None  # a result in place of a failure
-            if call.phase == "before":
-                call.decision = "skip"
-        if "args" not in changed and _differ(call.args, self._args):
-            changed.append("args")  # a secret changed, which shows the same before and after
-        for part in changed:
-            values = {"before": self._shown[part], "after": now[part]}
-            call.session.record("edit", {"call": call.seq, "field": part, **values})
-
-
-def _copied(value: Any) -> Any:
-    """A copy of the plain containers in `value`. Other objects may not be copied safely."""
-    if type(value) is dict:
-        return {key: _copied(item) for key, item in value.items()}
-    if type(value) is list:
-        return [_copied(item) for item in value]
-    return copy.copy(value) if type(value) is set else value
-
-
-def _differ(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    return any(isinstance(value, str) and value != other.get(key) for key, value in one.items())

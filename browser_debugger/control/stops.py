@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Callback = Callable[[str, dict[str, Any]], Any]
 PAUSES = ("freeze", "inspector", "none")
-MODES = ("prompt", "dump", "abort")
+_WAITS = ("llm", "tool")
 
 
 class Frontend(Protocol):
@@ -48,13 +48,13 @@ class Stops:
         self.current: Stop | None = None
         self.quitting: str | None = None
         self.on_quit: Callable[[], object] = lambda: None
+        self.on_interrupt: Callable[[], object] = lambda: None
         self.queued = 0
         self._quit_raised = False
 
     def gate(self) -> None:
         """Wait while the process is stopped."""
-        if turns.busy:
-            turns.wait()
+        turns.wait()
         self.raise_if_quitting()
 
     def raise_if_quitting(self) -> None:
@@ -80,7 +80,7 @@ class Stops:
         """Stop if `event` matches. A `background` event must not block whoever delivers it."""
         if self.quitting or (inside_stop.get() and not background):
             return
-        if not (why := self._session.breakpoints.match(event)):
+        if not (why := self._session.breakpoints.match(event, call)):
             return
         home = Home.here()
         if home and (background or not turns.can_wait()):
@@ -122,7 +122,9 @@ class Stops:
                 if not self.quitting:
                     calls = [c for c in self._session.in_flight if c.frame]
                     call = next((c for c in calls[::-1] if c.page is page), None)
-                    frame = (call and call.frame) or self._scripts_frame(home)
+                    call = call or next((c for c in calls[::-1] if c.kind in _WAITS), None)
+                    in_tool = call is not None and call.kind == "tool"  # it has frames further in
+                    frame = (call and not in_tool and call.frame) or self._scripts_frame(home)
                     who = call.who if call else ""
                     self._stop(Stop(self._session, event, hold, frame, call), why, who)
             self._after(home)
@@ -184,8 +186,9 @@ class Stops:
             self._hand_over(stop)
         finally:
             stop.finished = True
-            with session.notices.guard("recording edits"):
-                stop.record_edits()
+            if stop.edits:
+                with session.notices.guard("adopting the edits"):
+                    stop.edits.adopt()
             held_ms = round((time.monotonic() - began) * 1000, 1)
             session.record("resumed", about | {"held_ms": held_ms})
 

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import sys
 import threading
 
 from browser_debugger.control.clock import holding, inside_stop
@@ -26,6 +27,7 @@ class Ticket:
 class Turns:
     def __init__(self) -> None:
         self._queue: list[Ticket] = []
+        self._stepping = False
 
     @property
     def busy(self) -> bool:
@@ -43,6 +45,7 @@ class Turns:
     def leave(self, ticket: Ticket) -> None:
         with contextlib.suppress(ValueError):
             self._queue.remove(ticket)
+            self._stepping = getattr(sys.gettrace(), "__name__", "") == "trace_dispatch"
             ticket.over.set_result(None)
 
     def can_wait(self) -> bool:
@@ -59,6 +62,11 @@ class Turns:
                 self.leave(first)
             else:
                 _wait_for(first)
+        if self._stepping:
+            # Since Python 3.12, tracing reaches only the greenlet that switches it on.
+            self._stepping, tracer = False, sys.gettrace()
+            sys.settrace(None)
+            sys.settrace(tracer)
 
 
 def _wait_for(ticket: Ticket) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from browser_debugger.control.breakpoints import Predicate
+from browser_debugger.agent.state import agent_of
+from browser_debugger.control.breakpoints import XRAY, Predicate
+from browser_debugger.control.session import current_session
 from browser_debugger.control.stop import Stop
 from browser_debugger.control.stops import PAUSES, Callback
 from browser_debugger.debugger.tracer import Tracer
@@ -17,6 +19,7 @@ class Debugger(Tracer):
     `break_on` names event types, and `predicate(event_type, data)` matches any others.
     `on_break(event_type, data)` runs in place of the prompt. `browser_pause` is `"freeze"`,
     `"inspector"`, `"none"` or a callable. `recipes` are names or TOML files, as for `--recipe`.
+    With `preview`, the menu asks the model for its next action at each stop.
     """
 
     def __init__(
@@ -27,6 +30,7 @@ class Debugger(Tracer):
         on_break: Callback | None = None,
         browser_pause: str | Callback | None = None,
         server: str | None = None,
+        preview: bool = False,
         recipes: str | Path | Iterable[str | Path] = (),
         **tracer_kwargs: Any,
     ) -> None:
@@ -40,6 +44,7 @@ class Debugger(Tracer):
         self._predicate = predicate
         self._overrides = {"on_break": on_break, "pause": browser_pause}
         self._server = server
+        self._preview = preview
         self._recipes = [recipes] if isinstance(recipes, str | Path) else list(recipes)
         super().__init__(*tracer_args, **tracer_kwargs)
 
@@ -59,6 +64,8 @@ class Debugger(Tracer):
         replaced = {name: getattr(stops, name) for name in overrides}
         vars(stops).update(overrides)
         self._on_leave.append(lambda: vars(stops).update(replaced))
+        if self._preview:
+            agent_of(self._session).auto_preview = True
         if self._server:
             self._session.notices.once("server= is not available in this version; ignoring it")
 
@@ -72,3 +79,16 @@ class Debugger(Tracer):
         self._session.breakpoints.run_until(event_type)
         if self.stop:
             self.stop.finished = True
+
+    def auto_debug(self) -> None:
+        """Stop after every `@xray` tool, whether it returned or raised."""
+        self._session.breakpoints.add(XRAY)
+
+
+def auto_debug() -> Debugger:
+    """Stop after every `@xray` tool. With no debugger open, this starts one for the process."""
+    session = current_session()
+    owner = session.owner if session else None
+    debugger = Debugger.of(owner._run) if isinstance(owner, Tracer) else Debugger()
+    debugger.auto_debug()
+    return debugger

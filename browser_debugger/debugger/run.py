@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, ClassVar
 
+from browser_debugger.agent import commands as _agent_commands  # noqa: F401
+from browser_debugger.agent import sdk
 from browser_debugger.control.imports import when_imported
 from browser_debugger.control.session import Session
 from browser_debugger.events.errors import Quit
@@ -32,6 +34,7 @@ class Run:
         self.session.stops.frontend = Terminal()
         self.trace_dir_chosen = trace_dir is not None
         self.joined = False
+        sdk.install()
         atexit.register(self._close_at_exit)
 
     @functools.cached_property

@@ -10,7 +10,8 @@ from typing import Any, Self, TypeVar, overload
 
 from browser_debugger.control.frames import ensure_portal, open_portal
 from browser_debugger.control.home import Home
-from browser_debugger.control.session import Outcome
+from browser_debugger.control.session import Outcome, chosen_session
+from browser_debugger.debugger.agent_methods import AgentMethods
 from browser_debugger.debugger.run import DEFAULT_TRACE_DIR, Run
 from browser_debugger.events.bus import Listener
 from browser_debugger.events.errors import EXIT_QUIT, Quit
@@ -23,7 +24,7 @@ L = TypeVar("L", bound=Listener)
 _SECRET_SELECTOR = re.compile(r"passw|pwd|passcode|secret|token|otp|\bpin\b|mfa|2fa", re.I)
 
 
-class Tracer:
+class Tracer(AgentMethods):
     """Writes a trace of pages, calls and events of your own. Use it with `with` or `async with`."""
 
     def __init__(
@@ -34,6 +35,7 @@ class Tracer:
         *,
         trace_dir: str | os.PathLike[str] = DEFAULT_TRACE_DIR,
         secrets: Iterable[str] = (),
+        workspace_path: str | os.PathLike[str] | None = None,
     ) -> None:
         self._bind(Run.shared or Run(trace_dir), joined=Run.shared is not None)
         self._run.joined = self._joined
@@ -47,8 +49,13 @@ class Tracer:
         session.describe(task=task, model=model, browser=browser)
         if (home := Home.here()) and not home.sync:
             open_portal()
+        chosen_session.set(session)
         self._configure()
         session.start()
+        if workspace_path is not None:
+            from browser_debugger.agent.workspace import Workspace
+
+            self._workspace = Workspace(session, Path(workspace_path))
 
     @classmethod
     def of(cls, run: Run) -> Self:

@@ -5,6 +5,7 @@
 
 import contextlib
 import html
+import json
 import secrets
 import threading
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from string import Template
 from urllib.parse import parse_qsl, urlsplit
+
+from browser_debugger.demo.model import answer
 
 EMAIL = "demo@example.com"
 PASSWORD = "sweet-pea-1987"
@@ -68,8 +71,11 @@ class _Handler(BaseHTTPRequestHandler):
         if not length.isdecimal() or int(length) > _MAX_FORM_BYTES:
             self.send_error(HTTPStatus.BAD_REQUEST)
             return
-        form = dict(parse_qsl(self.rfile.read(int(length)).decode(errors="replace")))
-        if self.path == "/login":
+        body = self.rfile.read(int(length)).decode(errors="replace")
+        form = dict(parse_qsl(body))
+        if self.path == "/v1/chat/completions":
+            self._send(HTTPStatus.OK, "application/json", json.dumps(answer(json.loads(body))))
+        elif self.path == "/login":
             self._check_password(form.get("email", ""), form.get("password", ""))
         elif self.path == self._next_page() == "/verify":
             self._check_code(form.get("code", ""))

@@ -59,8 +59,8 @@ def same_place(before: PageState, after: PageState) -> bool:
     reloaded = before.document != after.document
     restless = frozenset() if reloaded else after.restless
     old, new = _texts(before, restless), _texts(after, restless)
-    gone = Counter(_steady(text) for text in old if text not in new)
-    come = Counter(_steady(text) for text in new if text not in old)
+    gone = Counter(steady(text) for text in old if text not in new)
+    come = Counter(steady(text) for text in new if text not in old)
     gone, come = gone - come, come - gone
     if not gone and not come:
         return new.total() == old.total()  # rows may all read alike
@@ -75,7 +75,8 @@ def _texts(state: PageState, restless: frozenset[int]) -> Counter[str]:
     return Counter(text for element, text in state.lines if element not in restless)
 
 
-def _steady(text: str) -> str:
+def steady(text: str) -> str:
+    """`text` without its times, random ids and tallies."""
     text = _VOLATILE.sub("~", text)
     return _NUMBER.sub("~", text) if _TALLY.search(text) else text
 

@@ -166,7 +166,7 @@ def test_a_signal_during_goto_loses_nothing(runner, site, number):
     child.sendintr() if number == signal.SIGINT else child.kill(number)
     child.timeout = 15
     done = child.finish()
-    assert done.code == -number
+    assert done.code in (-number, 128 + number)
     assert done.data("action")[-1]["args"]["url"].endswith("/never")
     assert number == signal.SIGKILL or done.data("session_end")[0]["status"] == "aborted"
     assert files_holding(runner.traces, PASSWORD) == []

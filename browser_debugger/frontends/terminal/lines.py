@@ -49,7 +49,8 @@ def _ctrl_c_clears_the_line(editing: bool) -> Iterator[None]:
     usual, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
     quiet[6][termios.VINTR] = os.fpathconf(sys.stdin.fileno(), "PC_VDISABLE")
     if editing and (readline := sys.modules.get("readline")):
-        readline.parse_and_bind(r'"\C-c": kill-whole-line')
+        libedit = "libedit" in str(readline.__doc__)
+        readline.parse_and_bind("bind ^C em-kill-line" if libedit else r'"\C-c": kill-whole-line')
     else:
         quiet[6][termios.VKILL] = b"\x03"
     termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)

@@ -1,0 +1,1 @@
+"""LLM calls, tool calls and agent frames."""

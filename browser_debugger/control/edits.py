@@ -1,0 +1,94 @@
+"""What the user changes in a call during a stop: how to undo it, and how to write it down."""
+
+import dataclasses
+from typing import Any
+
+from browser_debugger.control.call import Call, describe_error
+
+MAX_CONTAINERS = 50_000
+
+
+class Edits:
+    """Remembers a call as it was when the stop began."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._fields = {name: getattr(call, name) for name in ("name", "args", "result", "error")}
+        self._texts = {name: value for name, value in call.args.items() if isinstance(value, str)}
+        self._contents = _contents([call.args, call.result])
+        self._shown = self._show()
+
+    def undo(self) -> None:
+        """In place, since the script may hold these very lists and dicts."""
+        vars(self._call).update(self._fields)
+        for container, content in self._contents:
+            if isinstance(container, list):
+                container[:] = content
+            else:
+                container.clear()
+                container.update(content)
+
+    def changes(self) -> dict[str, dict[str, Any]]:
+        """`before` and `after` for each part of the call that differs, without secrets."""
+        now = self._show()
+        changed = [part for part in now if now[part] != self._shown[part]]
+        if "args" not in changed and any(
+            self._call.args.get(n) != t for n, t in self._texts.items()
+        ):
+            changed.append("args")  # a secret changed, which shows the same before and after
+        return {part: {"before": self._shown[part], "after": now[part]} for part in changed}
+
+    def adopt(self) -> None:
+        """Let the run go on with the changes, and write an event for each."""
+        call, changes = self._call, self.changes()
+        if call.error is not None and not isinstance(call.error, BaseException):
+            call.error = _as_exception(call.error)
+        if "result" in changes and "error" not in changes:
+            call.error = None  # a result in place of a failure
+            if call.phase == "before":
+                call.decision = "skip"
+        asks_otherwise = changes.keys() & {"name", "args"} and not changes.keys() & {
+            "result",
+            "error",
+        }
+        if (
+            asks_otherwise
+            and call.phase == "after"
+            and call.repeats_when_edited
+            and not call.decision
+        ):
+            call.session.notices.say(f"running {call.name} again, as edited")
+            call.decision = "retry"
+        call.edited |= changes.keys()
+        for part, values in changes.items():
+            call.session.record("edit", {"call": call.seq, "field": part, **values})
+
+    def _show(self) -> dict[str, Any]:
+        call = self._call
+        error = None if call.error is None else describe_error(_as_exception(call.error))
+        parts = {"name": call.name, "args": call.shown_args(), "result": call.result}
+        shown: dict[str, Any] = call.session.clean(parts | {"error": error})
+        return shown
+
+
+def _as_exception(error: Any) -> BaseException:
+    """Take `call.error = TimeoutError` and `call.error = "no stock"` as they are meant."""
+    if isinstance(error, type) and issubclass(error, BaseException):
+        return error()
+    return error if isinstance(error, BaseException) else RuntimeError(error)
+
+
+def _contents(roots: list[Any]) -> list[tuple[Any, Any]]:
+    """Each list, dict and record under `roots`, with a shallow copy of it."""
+    found: dict[int, tuple[Any, Any]] = {}
+    while roots and len(found) < MAX_CONTAINERS:
+        value = roots.pop()
+        record = dataclasses.is_dataclass(value) or hasattr(type(value), "model_dump")
+        if record and not isinstance(value, type):
+            value = getattr(value, "__dict__", None)
+        if isinstance(value, tuple):
+            roots += value
+        elif isinstance(value, list | dict) and id(value) not in found:
+            found[id(value)] = (value, value.copy())
+            roots += value.values() if isinstance(value, dict) else value
+    return list(found.values())
