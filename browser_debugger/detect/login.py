@@ -92,8 +92,11 @@ class Attempt:
     ) -> Verdict | None:
         earnest = self.firm or self.sent
         empty = not any(field.filled for field in form)
-        errors = [line for line in fresh if line.tone == ERROR]
-        shown = errors or [line for line in fresh if line.tone == NOTICE]
+        news = [line for line in fresh if not page.says("in_progress", line.text)]
+        errors = [line for line in fresh if line.tone == ERROR] or [
+            line for line in news if page.says("wrong", line.text) or page.says("failed", line.text)
+        ]
+        shown = errors or [line for line in news if line.tone == NOTICE]
         note = Finding([Signal("attempt", "message", s.text, 0.6, s) for s in shown[:1]])
 
         def failed(sign: str, wait: float = AT_ONCE, firm: bool = True) -> Verdict:
@@ -123,7 +126,7 @@ class Attempt:
         if empty:
             return failed("the field was cleared", SETTLED)
         if self.sent or shown:
-            return failed("the form stayed after the answer", PATIENT, firm=False)
+            return failed("the form stayed after the answer", PATIENT, firm=bool(shown))
         return None
 
     def _no_longer_asked(

@@ -74,11 +74,11 @@ class Page:
         ]
 
     def claim(self, line: Line) -> str:
-        """What a line states, in `normal` form: its sentences other than advice."""
+        """What a line states, in `normal` form: without advice or notices about the browser."""
         if line not in self._claims:
             sentences = _SENTENCE_END.split(normal(line.text))
-            if line.tone != ERROR:
-                sentences = [one for one in sentences if not self.words["advice"].find(one)]
+            for aside in ("about_browser",) if line.tone == ERROR else ("about_browser", "advice"):
+                sentences = [one for one in sentences if not self.words[aside].find(one)]
             self._claims[line] = " ".join(sentences).strip()
         return self._claims[line]
 
@@ -139,6 +139,14 @@ class Page:
         """A field that is for neither a password nor a code, as a user's name is."""
         return any(not field.password and field not in self.codes for field in self.fields)
 
+    def open_field(self) -> bool:
+        """A field that could take a code, since nothing says that it is for something else."""
+        return any(
+            not self.says("contact", field.hint) and not self.says("other_code", field.hint)
+            for field in self.fields
+            if not field.password and field.hint != "q"
+        )
+
     def lone_field(self) -> bool:
         """One field only, which is sized or typed for digits."""
         if len(self.fields) != 1 or self.says("other_code", self.fields[0].hint):
@@ -158,8 +166,9 @@ SHAPES: dict[str, Callable[[Page], object]] = {
     "bare": lambda page: page.length <= BARE and page.facts.get("links", 0) <= 8,
     "blank": lambda page: page.length <= BLANK and not page.fields,
     "fields": lambda page: page.fields,
-    "many_fields": lambda page: len(page.fields) - len(page.boxes) > 3,
+    "many_fields": lambda page: len(page.fields) - len(page.codes) > 3,
     "name_field": Page.name_field,
+    "open_field": Page.open_field,
     "password": lambda page: page.passwords,
     "login_form": lambda page: page.logins,
     "other_form": lambda page: page.passwords and not page.logins,

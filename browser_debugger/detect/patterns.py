@@ -2,14 +2,34 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|]")
+_NOT_LITERAL = re.compile(r"\[\^?\]?(?:\\.|[^]\\])*\]|\\(?:[xuU\d]\w*|N\{[^}]*\}|.)")
+_GROUP = re.compile(r"\([^()]*\)")
+_LOOSE = re.compile(r"[^|]?(?:[?*]|\{[\d,]*\})|[.^$+]")
 
 
 def normal(text: str) -> str:
     """The form in which text is compared."""
     return text.lower().replace("’", "'").replace("i̇", "i")
+
+
+class _Expression:
+    """A regular expression that is compiled and run only on text that holds a literal of it."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        plain, groups = _NOT_LITERAL.subn("\0", source)[0], 1
+        while groups:
+            plain, groups = _GROUP.subn("\0", plain)
+        choices = _LOOSE.sub("\0", plain).lower().split("|")
+        self.literals = [max(choice.split("\0"), key=len) for choice in choices]
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        # Text is lower case already, and ignoring case makes a search several times slower.
+        return re.compile(self.source, 0 if self.source == self.source.lower() else re.IGNORECASE)
 
 
 class Choice:
@@ -19,24 +39,34 @@ class Choice:
         items = list(items)
         self.phrases = [normal(item) for item in items if not item.startswith("re:")]
         self.expressions = [item[3:] for item in items if item.startswith("re:")]
+        # Rules share word lists, and a page's lines mostly stay from one scan to the next.
+        self.find = lru_cache(maxsize=128)(self._find)
 
     @cached_property
-    def _compiled(self) -> list[re.Pattern[str]]:
-        # Text is lower case already, and ignoring case makes a search several times slower.
-        return [re.compile(e, 0 if e == e.lower() else re.IGNORECASE) for e in self.expressions]
+    def _tests(self) -> list[tuple[str, _Expression | None]]:
+        expressions = map(_Expression, self.expressions)
+        guarded = [(literal, each) for each in expressions for literal in each.literals]
+        return [*((phrase, None) for phrase in self.phrases), *guarded]
 
-    def find(self, text: str) -> str | None:
-        for phrase in self.phrases:
-            if phrase in text:
-                return phrase
-        for expression in self._compiled:
-            if match := expression.search(text):
-                return match[0]
+    @cached_property
+    def _ascii_tests(self) -> list[tuple[str, _Expression | None]]:
+        return [test for test in self._tests if test[0].isascii()]
+
+    def _find(self, text: str) -> str | None:
+        for literal, expression in self._ascii_tests if text.isascii() else self._tests:
+            if literal in text:
+                if expression is None:
+                    return literal
+                if match := expression.compiled.search(text):
+                    return match[0]
         return None
 
     def for_page(self) -> str:
         """The same choice as the source of a JavaScript expression."""
         return "|".join([*(_SPECIAL.sub(r"\\\g<0>", p) for p in self.phrases), *self.expressions])
+
+
+_shared_choice = lru_cache(maxsize=1024)(Choice)
 
 
 class Pattern:
@@ -48,8 +78,10 @@ class Pattern:
 
         split = [[item] if item.startswith("re:") else item.split(" + ") for item in items]
         single = [phrase for parts in split if len(parts) == 1 for phrase in expand(parts[0])]
-        self.alternatives = [[Choice(single)]] if single else []
-        self.alternatives += [[Choice(expand(p)) for p in parts] for parts in split if parts[1:]]
+        self.alternatives = [[_shared_choice(tuple(single))]] if single else []
+        self.alternatives += [
+            [_shared_choice(tuple(expand(p))) for p in parts] for parts in split if parts[1:]
+        ]
 
     @property
     def choices(self) -> list[Choice]:

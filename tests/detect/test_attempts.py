@@ -1,5 +1,8 @@
 """Login attempts. The pages speak no known language, so only their structure can decide."""
 
+import base64
+import hashlib
+import socketserver
 import threading
 
 import pytest
@@ -76,6 +79,59 @@ def test_cleared_field_is_no_rejection_while_the_server_thinks(tab, site):
     tab.do("wait_for_timeout", 1000)  # longer than a cleared field takes to count
     answer.set()
     tab.expect("login_success")
+
+
+class Gatekeeper(socketserver.StreamRequestHandler):
+    """Enough of a WebSocket server to say whether each short message is the password."""
+
+    def handle(self):
+        lines = iter(self.rfile.readline, b"\r\n")
+        headers = dict(line.strip().partition(b": ")[::2] for line in lines)
+        key = headers[b"Sec-WebSocket-Key"] + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        self.wfile.write(
+            b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+            b"Sec-WebSocket-Accept: %s\r\n\r\n" % base64.b64encode(hashlib.sha1(key).digest())
+        )
+        while (head := self.rfile.read(6))[:1] == b"\x81":
+            masked = self.rfile.read(head[1] & 127)
+            text = bytes(byte ^ head[2 + n % 4] for n, byte in enumerate(masked))
+            self.wfile.write(b"\x81\x01" + (b"y" if text == b"right" else b"n"))
+
+
+@pytest.fixture
+def socket_url():
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Gatekeeper) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"ws://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+def over_socket(tab, site, url, rejection):
+    page = f"""<div>{FIELDS}</div><p id=out></p><script>
+      socket = new WebSocket('{url}');
+      go.onclick = () => socket.send(pw.value);
+      socket.onmessage = (answer) => {{
+        if (answer.data == 'y') document.body.innerHTML = '{HOME}'; else {rejection};
+      }}</script>"""
+    tab.do("goto", site.route("/", page))
+    tab.do("wait_for_function", "socket.readyState == 1")
+
+
+def test_login_over_a_websocket(tab, site, socket_url):
+    over_socket(tab, site, socket_url, "pw.value = ''")
+    submit(tab)
+    assert "the field was cleared" in tab.expect("login_failed")["evidence"]
+    submit(tab, "right")
+    tab.expect("login_failed", "login_success")
+
+
+@pytest.mark.parametrize(("text", "events"), [("Neniel", ["login_failed"]), ("Redirecting", [])])
+def test_notice_by_the_form_when_the_script_leaves(tab, site, socket_url, text, events):
+    over_socket(tab, site, socket_url, f"out.innerHTML = '<b role=alert>{text}</b>'")
+    submit(tab)
+    tab.do("wait_for_selector", "[role=alert]")
+    assert tab.finish() == events
 
 
 def test_toast_with_no_form_and_no_request(tab, site):

@@ -32,6 +32,8 @@ def only(tab, site, answer, event_type):
             Reply("<p>Are you a robot?", headers={"set-cookie": "a=1", "x-datadome": "1"}),
             "datadome",
         ),
+        ("<script>if (0) { Cookies.set('ok', 1); location.reload() }</script>", "unknown"),
+        ("<p>Un paso más<div class=h-captcha></div>", "hcaptcha"),
         (f"<p>One last thing{ANCHOR.format('normal')}", "recaptcha"),
     ],
 )
@@ -76,13 +78,17 @@ def test_late_captcha_in_a_shadow_root_is_one_event(tab, site):
         (f"<p class=error>Invalid username or password.</p>{LOGIN}", "invalid_credentials"),
         (f"<p>パスワードが正しくありません</p>{LOGIN}", "invalid_credentials"),
         (f"<p role=alert>Ihr Konto wurde gesperrt.</p>{LOGIN}", "locked"),
+        (f"<p>Senha inválida. Esqueceu?</p>{LOGIN}", "invalid_credentials"),
+        (f"<p class=error>Check your name and password.</p>{LOGIN}", "invalid_credentials"),
+        (f"<p class=error>Hesap devre dışı.</p>{LOGIN}", "locked"),
+        (f"<p class=error>Nelze se přihlásit</p>{LOGIN}", "unknown"),
         (f"<p role=alert>Too many failed attempts.</p>{LOGIN}", "rate_limited"),
         (
             f"{PROSE}{PROSE}<div><p class=error>Wrong password</p>{LOGIN}</div>",
             "invalid_credentials",
         ),
     ],
-    ids=["english", "japanese", "locked", "rate", "long"],
+    ids=["english", "japanese", "locked", "advice", "recheck", "barred", "refused", "rate", "long"],
 )
 def test_rejection_on_show(tab, site, page, reason):
     assert only(tab, site, page, "login_failed")["reason"] == reason
@@ -96,6 +102,12 @@ def test_rejection_on_show(tab, site, page, reason):
         ("<p>We sent a verification code to your email<input name=code>", "email"),
         ("<h1>Approve the sign-in request</h1>", "push"),
         ("<h1>Two-factor authentication</h1><p>Touch your security key", "security_key"),
+        ("<p>Select the number shown in your app<p>42", "push"),
+        ("<p>Enter your SecurID passcode<input type=password name=passcode>", "unknown"),
+        ("".join(f"<input name=code-{n}>" for n in range(6)), "unknown"),
+        ("<p>We texted you a code<input name=otp><input type=password>", "sms"),
+        ("<h1>Two-step verification</h1><p>Choose where to get your code", "unknown"),
+        ("<iframe id=duo_iframe></iframe>", "unknown"),
         ("<label>Recovery code <input name=r></label>", "recovery_code"),
     ],
 )
@@ -115,6 +127,12 @@ QUIET = {
     "advice": f"<p>If your password is incorrect, ask for a new one.</p>{LOGIN}",
     "sign-up": "<p class=error>Invalid password<form><input type=password><input type=password>",
     "card": "<label>Card number<input></label><label>Security code<input name=csc></label>",
+    "browser notice": f"<p class=error>Cookies are disabled for your account.</p>{LOGIN}",
+    "passcode as password": "<form><input name=id><input type=password name=passcode></form>",
+    "optional code": f"<p>Enter your 2FA code, if any</p>{LOGIN}<input name=otp>",
+    "enrolment": "<p>Scannez le code QR, puis saisissez le code à usage unique<input name=totp>",
+    "factor settings": "<h1>Two-factor authentication</h1><form><button>Activate</button></form>",
+    "quantities": "".join(f"<input type=number name=amount-{n}>" for n in range(6)),
     "promo": "<label>Promo code<input name=code maxlength=6></label>",
 }
 

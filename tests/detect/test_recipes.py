@@ -3,6 +3,7 @@
 import pytest
 from support import Reply
 
+from browser_debugger.detect.patterns import Pattern
 from browser_debugger.detect.recipes import built_in, load
 from browser_debugger.events.errors import UsageError
 
@@ -103,3 +104,20 @@ def test_bad_selector_is_named_and_spoils_no_other_rule(new_tab, site, recipe):
     tab.do("goto", site.route("/", "<div class=frc-container>Start</div>"))
     assert tab.types == ["antibot_detected"]
     assert "mine.toml: rule[1]: 'a[['" in str(tab.faults[0])
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        (r"colou?r", "color"),
+        (r"ab{0,2}c", "ac"),
+        (r"(long words)?x", "x"),
+        (r"long words|(y|z)", "z"),
+        (r"[\]|(abc]d", "cd"),
+        (r"\x41\u0062c", "abc"),
+        (r"(?!absent)Here\.", "here."),
+        (r"(да|no)+ é*ok", "no ok"),
+    ],
+)
+def test_expression_matches_without_its_optional_parts(expression, text):
+    assert Pattern([f"re:{expression}"], {}).find(f"- {text} -") == text

@@ -53,7 +53,7 @@ function toneOf(element, inherited) {
     return error || inherited === ERROR ? ERROR : NOTICE;
   }
   if (inherited !== PLAIN) return inherited;
-  if (tag === "a" || tag === "label") return QUOTED;
+  if (tag === "a" || (tag === "label" && element.control)) return QUOTED;
   const titled = !element.firstElementChild && /title|heading|headline/i.test(names);
   return titled || /^(h[1-4]|legend)$/.test(tag) ? HEADING : PLAIN;
 }
@@ -73,7 +73,7 @@ function readText(root, out, characters) {
     out.seen.add(node);
     const text = node.data.slice(0, 2000).replace(/\s+/g, " ");
     if (!line || (line.tone !== tone && text.trim())) {
-      const red = out.colours && tone === PLAIN && node.parentElement && isRed(node.parentElement);
+      const red = out.colours && tone <= NOTICE && node.parentElement && isRed(node.parentElement);
       line = { id: idOf(node), text: "", tone, red };
       out.lines.push(line);
     }
