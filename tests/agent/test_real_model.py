@@ -9,6 +9,7 @@ MODEL = os.environ.get("BROWSER_DEBUGGER_TEST_LLM_MODEL", "HuggingFaceTB/SmolLM2
 pytestmark = pytest.mark.skipif(not URL, reason="BROWSER_DEBUGGER_TEST_LLM_URL is not set")
 
 
+@pytest.mark.timeout(400)
 def test_ask_and_an_edited_rerun_call(sync_runner):
     sync_runner.env |= {"BROWSER_DEBUGGER_LLM_URL": URL, "BROWSER_DEBUGGER_LLM_MODEL": MODEL}
     script = f"""
@@ -20,7 +21,7 @@ def test_ask_and_an_edited_rerun_call(sync_runner):
     print("script got:", answer.choices[0].message.content)
     """
     child = sync_runner.write(script, whole=True).spawn("-b", "llm_request")
-    child.timeout = 90
+    child.timeout = 200
     child.prompt()
     answer = child.ask("/ask In one sentence, what is the model being asked?")
     print(answer)
