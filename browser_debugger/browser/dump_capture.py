@@ -11,8 +11,6 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from playwright.async_api import Error as PlaywrightError
-
 from browser_debugger.browser.dump_html import wanted_urls
 from browser_debugger.browser.dump_model import Document, Snapshot, javascript, serialiser
 from browser_debugger.browser.target import Target, Unanswered
@@ -147,14 +145,11 @@ class Capture:
             frame.target, "Page.createIsolatedWorld", frameId=frame.id, worldName=_WORLD
         )
         context = world["executionContextId"]
-        root, found = await asyncio.gather(
-            self._root(frame, context),
-            asyncio.gather(*(self._owner(frame, context, child) for child in frame.children)),
-        )
+        found = await asyncio.gather(*(self._owner(frame, context, c) for c in frame.children))
         owners = {child: owner for child, owner in zip(frame.children, found, strict=True) if owner}
         # Few pages have closed roots, so serialise at once and again only if there are some.
         roots, document = await asyncio.gather(
-            self._closed(frame, context, root), self._serialise(frame, context, owners, [])
+            self._closed(frame, context), self._serialise(frame, context, owners, [])
         )
         if roots:
             try:
@@ -190,7 +185,7 @@ class Capture:
         except Unanswered:
             return None  # removed since the frames were listed
 
-    async def _closed(self, frame: _Frame, context: int, document: str) -> list[str]:
+    async def _closed(self, frame: _Frame, context: int) -> list[str]:
         """Handles to the frame's closed shadow roots, which no script can find.
 
         The browser's markup shows which elements may be hosts. Asking about those alone is many
@@ -198,6 +193,7 @@ class Capture:
         """
         found: list[str] = []
         try:
+            document = await self._root(frame, context)
             reply = await self._send(
                 frame.target, "DOM.getOuterHTML", objectId=document, includeShadowDOM=True
             )
@@ -294,7 +290,7 @@ class Capture:
     async def _body(self, url: str) -> None:
         try:
             body = await within(min(self._left(), RESOURCE_WAIT), call(self._bodies[url]))
-        except (TimeoutError, PlaywrightError, Unanswered):
+        except Exception:  # each Playwright-like library has an error class of its own
             return  # named as missing by whoever wanted it
         if len(body) <= MAX_RESOURCE_BYTES:
             self.snapshot.resources[url] = body

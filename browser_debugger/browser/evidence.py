@@ -3,13 +3,16 @@
 import asyncio
 import contextlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from browser_debugger.browser import dump
 from browser_debugger.browser.target import Unanswered
 from browser_debugger.browser.watch import Watch
 from browser_debugger.control.home import call, within
 from browser_debugger.events.errors import UsageError
+
+# Most runs never stop, so the dump's code is loaded on first use.
+if TYPE_CHECKING:
+    from browser_debugger.browser.dump import Snapshot
 
 DEADLINE = 3.0
 _UNSERIALISABLE = {"NaN": "nan", "Infinity": "inf", "-Infinity": "-inf", "-0": "-0"}
@@ -17,6 +20,8 @@ _UNSERIALISABLE = {"NaN": "nan", "Infinity": "inf", "-Infinity": "-inf", "-0": "
 
 async def write_dump(watch: Watch, folder: Path, blocked: str | None) -> list[str]:
     """Dump the page into `folder`, and return what is missing."""
+    from browser_debugger.browser import dump
+
     observer = watch.observer
     capturing = (
         dump.capture(watch.targets, blocked=blocked, bodies=dict(observer.bodies))
@@ -33,7 +38,9 @@ async def write_dump(watch: Watch, folder: Path, blocked: str | None) -> list[st
     return dump.write(snapshot, folder, state, watch.session.redactor)
 
 
-async def _plain_capture(page: Any) -> dump.Snapshot:
+async def _plain_capture(page: Any) -> "Snapshot":
+    from browser_debugger.browser import dump
+
     async def ask(method: Any, *args: Any, **kwargs: Any) -> Any:
         with contextlib.suppress(Exception):
             return await within(DEADLINE, call(method, *args, **kwargs))
@@ -51,6 +58,8 @@ async def is_headless(watch: Watch) -> bool:
 
 
 async def html(watch: Watch, selector: str | None) -> list[str]:
+    from browser_debugger.browser import dump
+
     if not watch.has_cdp:
         raise UsageError("this browser has no CDP; open the dump's dom.html instead")
     return await dump.outer_html(watch.targets, selector, watch.session.redactor)

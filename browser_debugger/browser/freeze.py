@@ -78,16 +78,18 @@ class Freeze:
     async def _stop_script(self, target: Target) -> bool:
         if target.paused.is_set():
             return True
-        if not await target.enable_debugger(DEADLINE):
+        enabled = target.enable_debugger(DEADLINE)
+        # Sent at once: between two round trips, a busy page would draw another frame.
+        passed = asyncio.ensure_future(target.attempt("Runtime.evaluate", _STOP_HERE, 2 * DEADLINE))
+        if not await enabled:
             # A sandboxed frame that may run no script refuses, and has nothing to stop.
             return await target.attempt("Page.enable", timeout=0.2) is not None
         paused = asyncio.ensure_future(target.paused.wait())
-        passed = asyncio.ensure_future(target.attempt("Runtime.evaluate", _STOP_HERE, DEADLINE))
-        await asyncio.wait([paused, passed], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([paused, passed], timeout=DEADLINE, return_when=asyncio.FIRST_COMPLETED)
         paused.cancel()
         if target.paused.is_set():
             return True
-        if passed.result() is None:
+        if not passed.done() or passed.result() is None:
             return False
         # The statement ran through: its process is paused already, for a popup or another frame.
         others = [t for watch in self.watch.pages.watches.values() for t in watch.targets]

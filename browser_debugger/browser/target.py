@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from browser_debugger.control.home import call, within
@@ -69,17 +69,24 @@ class Target:
         if not self.paused.is_set():  # else resuming does it
             await self.disable_debugger()
 
-    async def enable_debugger(self, timeout: float = DEADLINE) -> bool:
-        """Turn the Debugger domain on, with the page's own `debugger` statements ignored."""
+    def enable_debugger(self, timeout: float = DEADLINE) -> Awaitable[bool]:
+        """Turn the Debugger domain on, with the page's own `debugger` statements ignored.
+
+        A request that is started after this call arrives after it, with no need to wait.
+        """
         if self.debugging:
-            return True
+            return asyncio.sleep(0, True)
         self.debugging = True
         others = {"patterns": [f"^(?!{OUR_SCRIPTS})"], "skipAnonymous": True}
-        replies = await asyncio.gather(
+        replies = asyncio.gather(
             self.attempt("Debugger.setBlackboxPatterns", others, timeout),
             self.attempt("Debugger.enable", {"maxScriptsCacheSize": 0}, timeout),
         )
-        return replies[1] is not None
+
+        async def enabled() -> bool:
+            return (await replies)[1] is not None
+
+        return enabled()
 
     async def disable_debugger(self, timeout: float = DEADLINE) -> None:
         """Turn the Debugger domain off, which also resumes the page."""

@@ -45,7 +45,7 @@ def show_banner(stop: Stop, line: int | None, out: TextIO) -> None:
         f" · {one_line(' · '.join(filter(None, places)))}",
     )
     console = Console(file=out, highlight=False)
-    hint = "c continue · q quit · ? help"
+    hint = Text("c continue · q quit · ? help")  # a plain string would load the emoji table
     console.print(Panel(grid, title=title, title_align="left", subtitle=hint, border_style="red"))
     if stop.dump_dir:  # outside the box and unwrapped, so that it can be copied
         console.print(Text(f"Dump: {printable(_short(stop.dump_dir))}"), soft_wrap=True)
