@@ -3,15 +3,36 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NEWEST ?= python3.15
 OLDEST_TESTS ?= tests/browser tests/stops tests/detect
+UV_PIP := $(BIN)/uv pip
+FRAMEWORKS := 'crawlee[playwright]' patchright selenium pytest-playwright \
+	pytest-playwright-asyncio pexpect pytest-timeout pytest-xdist
 BIOME := npx --yes @biomejs/biome@2.6.11
 
-.PHONY: demo test test-oldest test-prompt lint browser
+.PHONY: demo test test-core test-frameworks test-oldest test-prompt lint browser
 
 demo: $(VENV)/.installed
 	$(BIN)/browser-debugger demo
 
-test: $(VENV)/.installed-dev browser
-	$(BIN)/python -m pytest -n 2
+test: test-core test-frameworks
+
+test-core: $(VENV)/.installed-dev browser
+	$(BIN)/python -m pytest -n 2 --ignore tests/integrations
+
+# browser-use pins its dependencies exactly, so it gets an environment of its own.
+test-frameworks: $(VENV)-frameworks/.installed browser
+	$(VENV)-frameworks/bin/python -m pytest -n 2 -p no:playwright -p no:playwright-asyncio \
+		tests/integrations
+
+# This fails if installing us beside the newest browser-use would move it, or break its pins.
+$(VENV)-frameworks/.installed: pyproject.toml $(VENV)/.installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV_PIP) install --quiet --python $(@D) browser-use
+	$(UV_PIP) freeze --python $(@D) | grep -x 'browser-use==.*' > $(@D)/newest
+	$(UV_PIP) install --quiet --compile-bytecode --python $(@D) --editable '.[all]' browser-use \
+		$(FRAMEWORKS)
+	$(UV_PIP) freeze --python $(@D) | grep -xFf $(@D)/newest
+	$(UV_PIP) check --python $(@D)
+	@touch $@
 
 # The browser tests again, on the oldest Playwright that pyproject.toml allows.
 test-oldest: $(BIN)/pip

@@ -22,7 +22,7 @@ class LlmCall(Call):
     def start_event(self) -> tuple[str, dict[str, Any]]:
         if self.silent:
             return "llm_request", {}
-        data, self._stored = self._agent.history.shorten(self.args)
+        data, self._stored = self._agent.history.shorten(self.shown_args())
         return "llm_request", {"model": self.name} | data
 
     def announced(self) -> None:

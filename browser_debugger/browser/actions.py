@@ -1,7 +1,7 @@
 """A Playwright call, on its way through the call pipeline."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from browser_debugger.browser.typed import Typing
 from browser_debugger.browser.watch import Watch
 from browser_debugger.control.call import Attempt, Call, describe_error
 from browser_debugger.control.clock import inside_stop
-from browser_debugger.control.home import Unreachable, settle
+from browser_debugger.control.home import Home, Unreachable, settle
 from browser_debugger.events.redaction import MASK
 
 CLICKS = frozenset({"click", "dblclick", "tap"})
@@ -96,7 +96,8 @@ class Action(Call):
 
     def finish(self) -> None:
         note_origin(self.result, self.page, self.args.get("selector"))
-        self.watch.learn_cookies()
+        if not self.watch.home.watching:
+            self.watch.learn_cookies()
         super().finish()
 
     def invoke(self, **overrides: Any) -> Any:
@@ -108,7 +109,9 @@ class Action(Call):
             selector = args.pop("selector", None)
             if selector != self.subject.selector:
                 target = self.subject.with_selector(selector)
-        return self.method.call(target, args)
+        outcome = self.method.call(target, args)
+        # At the prompt, `page` may belong to our second client, on another thread.
+        return _there(self.watch.home, outcome) if self.watch.home.watching else outcome
 
     def execute(self, args: dict[str, Any]) -> Any:
         again = Action(self.watch, self.subject, self.method, args)
@@ -139,7 +142,7 @@ class Action(Call):
         """Whether a freeze now, `waited` seconds after the stop was asked for, could lose input."""
         if not self._sending or self.name not in INPUT or self.watch.blocked:
             return False
-        if any(target.paused.is_set() for target in self.watch.targets):
+        if self.watch.paused:
             return False
         strokes = len(str(self.args.get("text", "x")))
         delay = float(self.args.get("delay") or 0) / 1000
@@ -159,3 +162,7 @@ class Action(Call):
                     self.watch.home.run(self.watch.ask_about_focus())
         finally:
             self._plain = typing.end() or self.args.get(hidden) == ""
+
+
+async def _there(home: Home, work: Coroutine[Any, Any, Any]) -> Any:
+    return home.run(work)

@@ -125,9 +125,12 @@ def _acting(function: Any) -> Any:
     method = Method(function)
 
     def plan(target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        subject = subject_of(target, _attached_pages) if pages.active else None
+        subject = subject_of(target, _attached_pages) if pages.active or pages.hooking else None
         if subject is None or (named := method.bind(args, kwargs)) is None:
             return None
+        for each in pages.hooking:  # a page from before the run began, as a fixture's may be
+            if subject.page not in each.watches and not inside_stop.get():
+                each.attach(subject.page.context)
         watches = [w for each in pages.active if (w := each.watches.get(subject.page))]
         for watch in watches if inside_stop.get() else ():
             if quiet := answer(watch, subject, method, named):

@@ -11,7 +11,7 @@ from browser_debugger.browser.repeats import Repeats
 from browser_debugger.browser.sensor import Sensor
 from browser_debugger.browser.target import Target, Unanswered
 from browser_debugger.browser.typed import Typed, focus_is_plain
-from browser_debugger.control.home import Home, Unreachable, call, ours, within
+from browser_debugger.control.home import Home, Unreachable, call, internal_as, within
 from browser_debugger.control.turn import turns
 
 if TYPE_CHECKING:
@@ -57,6 +57,10 @@ class Watch:
         return self._targets.get(self.page)
 
     @property
+    def paused(self) -> bool:
+        return any(target.paused.is_set() for target in self.targets)
+
+    @property
     def blocked(self) -> str | None:
         """Why requests to the page would hang, if we know."""
         return self.observer.crashed or (self.dialog and f"a {self.dialog} dialog is open")
@@ -66,7 +70,7 @@ class Watch:
         if not self._preparing:
             return
         if self.home.sync and self.home.script is None:
-            with ours(), contextlib.suppress(Exception):
+            with internal_as(True), contextlib.suppress(Exception):
                 self.page.context.cookies("http://localhost")  # any call gives the loop a turn
         with contextlib.suppress(Unreachable):
             self.home.run(self.prepared())

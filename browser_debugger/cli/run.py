@@ -3,7 +3,7 @@
 import enum
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,9 @@ from browser_debugger.control.breakpoints import compile_predicate
 from browser_debugger.debugger import Debugger
 from browser_debugger.debugger.run import Run
 from browser_debugger.events.errors import UsageError
+
+if TYPE_CHECKING:
+    from browser_debugger.browser.remote import Remote
 
 # Everything after the script's name is the script's.
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
@@ -58,6 +61,10 @@ def run(
             case_sensitive=False, help="What a stop does. Default: prompt on a terminal, else dump."
         ),
     ] = None,
+    cdp: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Watch the Chromium at this CDP address, or port."),
+    ] = None,
     trace_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where traces go. Default: traces.")
     ] = None,
@@ -72,6 +79,7 @@ def run(
     """
     predicates = [compile_predicate(expression) for expression in predicate or ()]
     secrets = [_secret(name) for name in secret_env or ()]
+    address = cdp and _cdp_address(cdp)
     main = script.load(command[0], command[1:], module)
     _check_folder(trace_dir)
     current = Run(trace_dir, secrets)
@@ -86,7 +94,16 @@ def run(
     session.stops.mode = on_break.value if on_break else None
     session.info["task"] = command[0] if module else Path(command[0]).name
     session.owner = Debugger.of(current)
-    script.execute(current, main, lambda: _closing_words(current))
+    remote = current.watch_cdp(address) if address else None
+    script.execute(current, main, lambda: _closing_words(current, remote))
+
+
+def _cdp_address(given: str) -> str:
+    address = f"127.0.0.1:{given}" if given.isdecimal() else given
+    address = address if "://" in address else f"http://{address}"
+    if not address.lower().startswith(("http://", "https://", "ws://", "wss://")):
+        raise UsageError(f"--cdp takes an http:// or ws:// address, or a port, not {given!r}")
+    return address
 
 
 def _secret(name: str) -> str:
@@ -100,11 +117,13 @@ def _check_folder(trace_dir: Path | None) -> None:
         raise UsageError(f"--trace-dir {trace_dir} is a file, not a folder")
 
 
-def _closing_words(current: Run) -> None:
+def _closing_words(current: Run, remote: "Remote | None") -> None:
     notices = current.session.notices
-    if not current.pages.count and not current.joined:
+    if remote and not current.pages.count:
+        notices.say(f"warning: no browser was hooked at {remote.url}: {remote.problem}")
+    elif not current.pages.count and not current.joined:
         notices.say(
             "warning: no browser was hooked, so the trace has no page events. "
-            "Did the script open a page with Playwright, in this process?"
+            "If the script drives one without Playwright or browser-use, pass --cdp."
         )
     notices.say(f"trace: {current.session.writer.path}")

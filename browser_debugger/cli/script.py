@@ -121,7 +121,7 @@ def _join_threads() -> None:
 
 
 def _force_exit_later(run: Run, reason: str | None, code: int) -> None:
-    """A bare `except:`, a thread or a Playwright that hangs in closing must not keep a run alive."""
+    """A bare `except:`, a thread or a hang in closing Playwright must not keep a run alive."""
 
     def force() -> None:
         if reason is None or _is_closing_playwright():

@@ -17,7 +17,7 @@ class Stopwatch:
 
     def __init__(self, source: Callable[[], float] = time.monotonic) -> None:
         self._source = source
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may stop the run
         self._holds = 0
         self._past = 0.0
         self._since: float | None = None

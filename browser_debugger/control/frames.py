@@ -26,6 +26,8 @@ def origin(filename: str) -> int:
     if filename.startswith(_PACKAGE):
         part = filename.removeprefix(_PACKAGE).partition(os.sep)[0]
         return {"demo": USER, "cli": LAUNCHER}.get(part, OURS)
+    if filename.endswith((f"{os.sep}bin{os.sep}pytest", "pytest.exe")):
+        return LAUNCHER
     if any(folder in filename for folder in _INSTALLED):
         if f"{os.sep}outcome{os.sep}" in filename or f"{os.sep}greenback{os.sep}" in filename:
             return OURS
@@ -38,6 +40,10 @@ def outwards(frame: FrameType | None) -> Iterator[FrameType]:
     while frame and origin(frame.f_code.co_filename) != LAUNCHER:
         yield frame
         frame = frame.f_back
+
+
+def is_users(frame: FrameType) -> bool:
+    return origin(frame.f_code.co_filename) == USER
 
 
 def users_frame(frames: Iterable[FrameType]) -> FrameType | None:
@@ -107,8 +113,7 @@ def script_tasks(loop: asyncio.AbstractEventLoop) -> "list[asyncio.Task[Any]]":
     return [
         task
         for task in asyncio.all_tasks(loop)
-        if task in _coroutines
-        or any(origin(frame.f_code.co_filename) == USER for frame in awaiting_frames(task))
+        if task in _coroutines or any(map(is_users, awaiting_frames(task)))
     ]
 
 

@@ -26,9 +26,9 @@ _homes: "weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Home]" = weakref.W
 
 
 @contextlib.contextmanager
-def ours() -> Iterator[None]:
-    """Mark the Playwright calls in this block as our own."""
-    token = internal.set(True)
+def internal_as(ours: bool) -> Iterator[None]:
+    """Say whether the Playwright calls in this block are our own."""
+    token = internal.set(ours)
     try:
         yield
     finally:
@@ -46,6 +46,9 @@ class Home:
         self._loop = weakref.ref(loop)
         self.thread = threading.get_ident()
         self.sync = False
+        # True for a loop of ours, which only watches. Stops then happen on `script_home`.
+        self.watching = False
+        self.script_home: Home | None = None
         self._dispatcher: greenlet.greenlet | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -76,6 +79,19 @@ class Home:
     def script(self) -> greenlet.greenlet | None:
         """The greenlet that started sync Playwright, and so runs the script."""
         return self._dispatcher.parent if self._dispatcher else None
+
+    def watch_for(self, script_home: "Home | None") -> None:
+        self.watching, self.script_home = True, script_home
+
+    @property
+    def resting(self) -> bool:
+        """Whether the loop is open and at rest, as between the phases of an async test."""
+        loop = self._loop()
+        return loop is not None and not (self.sync or loop.is_running() or loop.is_closed())
+
+    def run_for(self, function: Callable[[], T]) -> T:
+        """Run a resting loop for as long as plain code needs it."""
+        return self.loop.run_until_complete(self.plain(function))
 
     def adopt_sync(self) -> None:
         """Note that sync Playwright owns this loop. Its next turn shows which greenlet runs it."""

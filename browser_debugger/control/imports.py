@@ -53,6 +53,8 @@ def when_imported(name: str, hook: Hook) -> None:
     if name in sys.modules:
         hook(sys.modules[name])
         return
-    _finder.hooks.setdefault(name, []).append(hook)
+    hooks = _finder.hooks.setdefault(name, [])
+    if hook not in hooks:
+        hooks.append(hook)
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)

@@ -158,9 +158,11 @@ class Session:
         self._reported.append(identity)
         return new
 
-    def uncaught(self, error: BaseException | None) -> None:
+    def uncaught(self, error: BaseException | None, *, any_kind: bool = False) -> None:
         """An exception is ending the script, or the part of it that has the page."""
-        if not isinstance(error, Exception) or self.closed or self.stops.quitting:
+        if error is None or not (any_kind or isinstance(error, Exception)):
+            return
+        if self.closed or self.stops.quitting:
             return
         if not self.note_reported(error):
             return
@@ -184,10 +186,20 @@ class Session:
                 event = self._write_end(self._final_outcome(error))
             self.stops.consider(event)
         finally:
-            for cleanup in self.on_close:
-                with self.notices.guard("closing"):
-                    cleanup()
-            self.writer.close()
+            self.release()
+
+    def release(self) -> None:
+        """Let go of everything, without a word in the trace."""
+        self._mark_closed()
+        for cleanup in self.on_close:
+            with self.notices.guard("closing"):
+                cleanup()
+        self.writer.close()
+
+    def _mark_closed(self) -> None:
+        self.closed = True
+        if self in open_sessions:
+            open_sessions.remove(self)
 
     def abandon(self, reason: str | None = None) -> None:
         """End the trace at once, from any thread or a signal handler: the process is dying."""
@@ -195,9 +207,7 @@ class Session:
             self._write_end(Outcome("aborted", reason) if reason else self._final_outcome(None))
 
     def _write_end(self, outcome: Outcome) -> Event:
-        self.closed = True
-        if self in open_sessions:
-            open_sessions.remove(self)
+        self._mark_closed()
         self.count_floods()
         return self.record("session_end", vars(outcome) | {"duration_ms": _since(self._began)})
 

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from browser_debugger.control import frames
+from browser_debugger.control import frames, interrupt
 from browser_debugger.control.call import Call
 from browser_debugger.control.clock import holding, inside_stop, run_time
-from browser_debugger.control.home import Home, internal, settle
+from browser_debugger.control.home import Home, internal_as, settle
 from browser_debugger.control.stop import Hold, Stop
 from browser_debugger.control.turn import Ticket, turns
 from browser_debugger.events.errors import Quit, UsageError
@@ -83,12 +83,19 @@ class Stops:
         if not (why := self._session.breakpoints.match(event, call)):
             return
         home = Home.here()
+        if home and home.watching:
+            script = home.script_home
+            return (
+                None if script and not script.alive else self._stop_soon(script, event, why, page)
+            )
         if home and (background or not turns.can_wait()):
             return self._stop_soon(home, event, why, page)
         if error is not None:
             frame = frames.users_frame(frames.raising_frames(error.__traceback__))
         else:
             frame = call.frame if call else frames.users_frame(frames.outwards(sys._getframe()))
+            if frame and home and not home.sync and not frames.is_users(frame):
+                frame = self._scripts_frame(home)  # a framework's own task
         with self._turn(self._join(home), page) as hold:
             if not self.quitting:
                 frame = frame or self._scripts_frame(home)
@@ -109,27 +116,56 @@ class Stops:
         self._after(home)
         self.raise_if_quitting()
 
+    def snapshot(self, event: Event, page: Any = None) -> None:
+        """Dump the page for `event`, with no prompt."""
+        if inside_stop.get() or not turns.can_wait():
+            return
+        with self._turn(self._join(Home.here()), page) as hold:
+            if hold:
+                with self._session.notices.guard("the dump"), contextlib.suppress(UsageError):
+                    Stop(self._session, event, hold, None).dump()
+
     def _join(self, home: Home | None) -> Ticket:
         self.queued += 1
         return turns.join(home)
 
-    def _stop_soon(self, home: Home, event: Event, why: str, page: Any) -> None:
+    def _stop_soon(self, home: Home | None, event: Event, why: str, page: Any) -> None:
+        """Stop on the script's loop at its next turn, or with none by interrupting the script."""
         ticket = self._join(home)  # at once, so that the script's next call waits
+        ticket.thread = ticket.thread if home else threading.main_thread().ident or 0
 
-        def stop() -> None:
-            internal.set(False)
-            with self._turn(ticket, page) as hold:
+        def stop(interrupted: FrameType | None = None) -> None:
+            here = ticket.home = home or Home.here()
+            with internal_as(False), self._turn(ticket, page) as hold:
                 if not self.quitting:
-                    calls = [c for c in self._session.in_flight if c.frame]
-                    call = next((c for c in calls[::-1] if c.page is page), None)
-                    call = call or next((c for c in calls[::-1] if c.kind in _WAITS), None)
+                    call = self._call_on(page)
                     in_tool = call is not None and call.kind == "tool"  # it has frames further in
-                    frame = (call and not in_tool and call.frame) or self._scripts_frame(home)
-                    who = call.who if call else ""
-                    self._stop(Stop(self._session, event, hold, frame, call), why, who)
-            self._after(home)
+                    frame = frames.users_frame(frames.outwards(interrupted))
+                    own = call and not in_tool and call.frame and frames.is_users(call.frame)
+                    frame = frame or (call.frame if call and own else self._scripts_frame(here))
+                    self._stop(
+                        Stop(self._session, event, hold, frame, call), why, call.who if call else ""
+                    )
+            self._after(here)
+            if home is None:
+                self.raise_if_quitting()
 
-        home.spawn(home.plain(stop)).add_done_callback(lambda _: turns.leave(ticket))
+        def start(home: Home) -> None:
+            home.spawn(home.plain(stop)).add_done_callback(lambda _: turns.leave(ticket))
+
+        if home is None:
+            interrupt.in_main_thread(stop)
+        elif home is Home.here():
+            start(home)
+        else:
+            home.loop.call_soon_threadsafe(start, home)
+
+    def _call_on(self, page: Any) -> Call | None:
+        """The call in flight on that page, else the model or tool that the script waits for."""
+        calls = self._session.in_flight[::-1]
+        return next((c for c in calls if c.page is page), None) or next(
+            (c for c in calls if c.kind in _WAITS), None
+        )
 
     def _scripts_frame(self, home: Home | None) -> FrameType | None:
         """Where the script is waiting."""

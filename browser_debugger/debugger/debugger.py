@@ -9,8 +9,12 @@ from browser_debugger.control.breakpoints import XRAY, Predicate
 from browser_debugger.control.session import current_session
 from browser_debugger.control.stop import Stop
 from browser_debugger.control.stops import PAUSES, Callback
+from browser_debugger.debugger.run import Run
 from browser_debugger.debugger.tracer import Tracer
 from browser_debugger.events.errors import UsageError
+
+
+_implicit: list[Run] = []
 
 
 class Debugger(Tracer):
@@ -55,6 +59,9 @@ class Debugger(Tracer):
         if self._recipes:
             self._run.pages.add_recipes(self._recipes)
         breakpoints.add(self._break_on)
+        while _implicit:  # `auto_debug()` came first, and meant this debugger
+            _implicit.pop().end_or_discard()
+            self.auto_debug()
         added = breakpoints.types - earlier
         self._on_leave.append(lambda: breakpoints.types.difference_update(added))
         if self._predicate:
@@ -89,6 +96,10 @@ def auto_debug() -> Debugger:
     """Stop after every `@xray` tool. With no debugger open, this starts one for the process."""
     session = current_session()
     owner = session.owner if session else None
-    debugger = Debugger.of(owner._run) if isinstance(owner, Tracer) else Debugger()
+    run = owner._run if isinstance(owner, Tracer) else Run()
+    debugger = Debugger.of(run)
+    if owner is None:
+        run.session.owner = debugger
+        _implicit.append(run)
     debugger.auto_debug()
     return debugger

@@ -3,13 +3,16 @@
 import atexit
 import contextlib
 import functools
+import importlib
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, ClassVar
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from browser_debugger.agent import commands as _agent_commands  # noqa: F401
 from browser_debugger.agent import sdk
+from browser_debugger.control import interrupt
 from browser_debugger.control.imports import when_imported
 from browser_debugger.control.session import Session
 from browser_debugger.events.errors import Quit
@@ -17,8 +20,18 @@ from browser_debugger.frontends.terminal import Terminal
 
 if TYPE_CHECKING:
     from browser_debugger.browser.pages import Pages
+    from browser_debugger.browser.remote import Remote
 
 DEFAULT_TRACE_DIR = "traces"
+
+
+def integration(name: str) -> Any:
+    """A module of `integrations`, found like a plugin: it builds on this layer, not this on it."""
+    return importlib.import_module(f"browser_debugger.integrations.{name}")
+
+
+def _hook_browser_use(package: ModuleType) -> None:
+    integration("browser_use").hook(package)
 
 
 class Run:
@@ -59,6 +72,7 @@ class Run:
         pages.hooking.append(self.pages)
         for api in intercept.APIS:
             when_imported(api, intercept.install)
+        when_imported("browser_use", _hook_browser_use)
         Run.shared = self
         try:
             yield
@@ -80,6 +94,22 @@ class Run:
                 self.wind_down(error)
             finally:
                 self.session.close(error)
+
+    def end_or_discard(self) -> None:
+        """Like `close`, but a run that wrote nothing leaves no trace."""
+        if self.session.started:
+            return self.close()
+        atexit.unregister(self._close_at_exit)
+        return self.session.release()
+
+    def watch_cdp(self, url: str) -> "Remote":
+        """Watch a browser that the script drives some other way. Call this in the main thread."""
+        from browser_debugger.browser.remote import Remote
+
+        interrupt.install()
+        remote = Remote(self.pages, url, None, patient=True)
+        remote.tried.wait()  # a browser that is up already is watched from the script's first line
+        return remote
 
     def _close_at_exit(self) -> None:
         if self.session.started:

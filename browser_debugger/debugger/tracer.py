@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from collections.abc import Awaitable, Callable, Generator, Iterable
 from pathlib import Path
 from types import TracebackType
@@ -12,16 +11,14 @@ from browser_debugger.control.frames import ensure_portal, open_portal
 from browser_debugger.control.home import Home
 from browser_debugger.control.session import Outcome, chosen_session
 from browser_debugger.debugger.agent_methods import AgentMethods
-from browser_debugger.debugger.run import DEFAULT_TRACE_DIR, Run
+from browser_debugger.debugger.run import DEFAULT_TRACE_DIR, Run, integration
 from browser_debugger.events.bus import Listener
 from browser_debugger.events.errors import EXIT_QUIT, Quit
 from browser_debugger.events.event import Event
-from browser_debugger.events.redaction import MASK
+from browser_debugger.events.redaction import MASK, SECRET_FIELD_NAME
 from browser_debugger.trace.writer import Writer
 
 L = TypeVar("L", bound=Listener)
-
-_SECRET_SELECTOR = re.compile(r"passw|pwd|passcode|secret|token|otp|\bpin\b|mfa|2fa", re.I)
 
 
 class Tracer(AgentMethods):
@@ -82,11 +79,14 @@ class Tracer(AgentMethods):
     def attach(self, target: Any) -> Any:
         """Watch a Page, BrowserContext or Browser, with its frames and the pages it opens.
 
-        Returns the target. In async code, `await` the call.
+        Also takes a browser-use Agent. Returns the target. In async code, `await` the call.
         """
         from browser_debugger.browser import intercept
 
         pages = self._run.pages
+        if any(cls.__module__.startswith("browser_use.agent") for cls in type(target).__mro__):
+            integration("browser_use").attach(self._run, target)
+            return _awaitable_itself(target)
         pages.attach(target)
         intercept.install_for(target)
         if ".async_api" in type(target).__module__:
@@ -133,7 +133,7 @@ class Tracer(AgentMethods):
 
     def type(self, selector: str, text: str, redact: bool = False, **data: Any) -> Event:
         """With `redact`, or a selector that names a password or code, `text` becomes a secret."""
-        if redact or _SECRET_SELECTOR.search(str(selector)):
+        if redact or SECRET_FIELD_NAME.search(str(selector)):
             self._session.redactor.add(str(text))
             text = MASK
         return self.emit("type", **{"method": "type", "selector": selector, "text": text, **data})
@@ -203,3 +203,15 @@ class _Attaching(Awaitable[Any]):
         yield from asyncio.sleep(0).__await__()  # a portal opens at the task's next turn
         self._ready()
         return self._target
+
+
+def _awaitable_itself(agent: Any) -> Any:
+    """Let `await d.attach(agent)` and plain `d.attach(agent)` both give the agent."""
+
+    def itself(self: Any) -> Generator[Any, None, Any]:
+        yield from ensure_portal().__await__()
+        return self
+
+    if not hasattr(agent, "__await__"):
+        type(agent).__await__ = itself
+    return agent

@@ -15,6 +15,11 @@ MIN_EMBEDDED = 6
 MIN_LEARNED = 8
 MAX_LEARNED = 2000
 
+# For a field of which only a selector or attributes are known; the sensor's own test is finer.
+SECRET_FIELD_NAME = re.compile(
+    r"passw|pwd|passcode|secret|token|otp|one-time|\bpin\b|mfa|2fa", re.I
+)
+
 _NAMES = (
     r"passw(?:or)?d|pwd|pass|passcode|passphrase|secret|client[_-]?secret|api[_-]?key|"
     r"(?:access|refresh|id|auth|session|api|private|security)[_-]?token"

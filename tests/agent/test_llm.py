@@ -17,7 +17,7 @@ print((await claude.messages.create(model="m", max_tokens=9, messages=HELLO)).co
 async with claude.messages.stream(model="m", max_tokens=9, messages=HELLO) as stream:
     print(await stream.get_final_text())
 """
-ASK = 'print((await gpt.chat.completions.create(model="m", messages=HELLO)).choices[0].message.content)'
+ASK = EVERY_WAY.splitlines()[1]
 
 
 @pytest.fixture
@@ -61,7 +61,8 @@ def test_a_stream_stays_a_stream(agent):
         agent("""
         d = Debugger()
         d.on("llm_response", lambda event: print("ended"))
-        async for chunk in await gpt.chat.completions.create(model="m", messages=HELLO, stream=True):
+        stream = await gpt.chat.completions.create(model="m", messages=HELLO, stream=True)
+        async for chunk in stream:
             print("chunk")
     """)
         .run(bare=True)
@@ -110,7 +111,8 @@ def test_a_growing_conversation_is_stored_once(agent):
         messages = []
         for turn in range(5):
             messages.append({"role": "user", "content": f"question-{turn}"})
-            await claude.messages.create(model="m", max_tokens=9, messages=messages, system="rule " * 99)
+            await claude.messages.create(
+                model="m", max_tokens=9, messages=messages, system="rule " * 99)
     """)
         .run()
         .ok()

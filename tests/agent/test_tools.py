@@ -181,3 +181,9 @@ def test_with_no_debugger_a_tool_is_its_plain_self():
         inspect.iscoroutinefunction(Shop.buy) and "gift" in inspect.signature(Shop.buy).parameters
     )
     assert xray(divmod)(7, 2) == (3, 1)
+
+
+def test_auto_debug_carries_over_to_a_debugger_made_later(sync_runner):
+    body = "auto_debug()\nwith Debugger(task='Mine'):\n    shout('a')"
+    done = sync_runner.write(body, top=TOOLS, browser=False).run(bare=True).ok()
+    assert stops(done) == ["tool_result:shout"]

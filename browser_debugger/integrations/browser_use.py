@@ -1,0 +1,211 @@
+"""browser-use: its steps, LLM calls and actions as our events.
+
+It drives the browser over raw CDP, so its pages are watched through a second client.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import functools
+import sys
+import weakref
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from browser_debugger.browser.remote import Remote
+from browser_debugger.browser.watch import Watch
+from browser_debugger.control.call import current_call, hide_our_frames
+from browser_debugger.control.clock import inside_stop
+from browser_debugger.control.frames import ensure_portal
+from browser_debugger.control.home import Home
+from browser_debugger.control.imports import when_imported
+from browser_debugger.debugger.run import Run
+from browser_debugger.events.errors import Quit, UsageError
+from browser_debugger.integrations.browser_use_calls import AgentAction, ModelCall
+
+TESTED = "0.13"
+_MODELS = ("llm", "judge_llm", "_fallback_llm")
+_MODELS_IN_SETTINGS = ("page_extraction_llm", "compaction_llm")
+
+_bridges: "weakref.WeakKeyDictionary[Any, Bridge]" = weakref.WeakKeyDictionary()
+_remotes: "weakref.WeakKeyDictionary[Run, dict[str, Remote]]" = weakref.WeakKeyDictionary()
+_current: "contextvars.ContextVar[Bridge | None]" = contextvars.ContextVar("agent", default=None)
+
+
+class Bridge:
+    """Joins one agent to a run."""
+
+    def __init__(self, run: Run, agent: Any) -> None:
+        self.run = run
+        self.session = run.session
+        self.pages = run.pages
+        self.browser = agent.browser_session
+        self._declare(agent.sensitive_data)
+        if not self.session.started or not self.session.info.get("model"):
+            given = {} if run.joined else {"task": agent.task}
+            model = getattr(agent.llm, "model", None)
+            self.session.describe(**given, model=model, browser="browser-use")
+
+    def _declare(self, secrets: Any) -> None:
+        for value in (secrets or {}).values():
+            if isinstance(value, dict):  # by domain
+                self._declare(value)
+            else:
+                self.session.redactor.add(str(value))
+
+    async def connect(self) -> None:
+        """Watch the agent's browser, once it has one."""
+        url, remotes = self.browser.cdp_url, _remotes.setdefault(self.run, {})
+        if not url:
+            return
+        if url not in remotes:
+            remotes[url] = Remote(self.pages, url, Home.here())
+        try:
+            await asyncio.wrap_future(remotes[url].connected)
+        except UsageError as error:
+            self.session.notices.once(f"{error}; no detectors, freeze or dumps for this agent")
+
+    async def focused(self) -> Watch | None:
+        """The page that the agent is on."""
+        remote = _remotes.get(self.run, {}).get(self.browser.cdp_url)
+        watches = [w for w in list(self.pages.watches.values()) if remote and w.home is remote.home]
+        if len(watches) > 1:
+            url = await self.browser.get_current_page_url()
+            watches = [watch for watch in watches if watch.page.url == url] or watches
+        return watches[-1] if watches else None
+
+    async def element(self, args: dict[str, Any]) -> Any:
+        index = args.get("index")
+        return await self.browser.get_element_by_index(index) if isinstance(index, int) else None
+
+
+def attach(run: Run, agent: Any) -> None:
+    """What `Tracer.attach` does with an Agent."""
+    if problem := _install():
+        raise UsageError(problem)
+    _bridges[agent] = Bridge(run, agent)
+
+
+def hook(package: ModuleType) -> None:
+    """Take every agent that runs while a run is shared."""
+    if Path(package.__path__[0], "agent", "service.py").is_file():
+        when_imported("browser_use.agent.service", _install_or_warn)
+    else:
+        _install_or_warn(package)
+
+
+def _install_or_warn(_: ModuleType) -> None:
+    if (problem := _install()) and Run.shared:
+        Run.shared.session.notices.once(f"warning: {problem}")
+
+
+@functools.cache
+def _install() -> str | None:
+    """Patch the classes, which stay inert for other agents. Returns why that is impossible."""
+    agent = getattr(sys.modules.get("browser_use.agent.service"), "Agent", None)
+    tools = getattr(sys.modules.get("browser_use.tools.service"), "Tools", None)
+    hooks: list[tuple[Any, str, Any]] = [(agent, "run", _run), (agent, "step", _step)]
+    hooks += [(agent, "close", _close), (tools, "act", _act)]
+    if missing := [name for cls, name, _ in hooks if not hasattr(cls, name)]:
+        from importlib.metadata import version
+
+        return (
+            f"browser-use {version('browser-use')} cannot be hooked: it lacks the "
+            f"{', '.join(missing)} of {TESTED}. Install browser-use=={TESTED}.*, or use run --cdp"
+        )
+    for cls, name, handler in hooks:
+        setattr(cls, name, _around(getattr(cls, name), handler))
+    return None
+
+
+def _around(original: Any, handler: Callable[..., Awaitable[Any]]) -> Any:
+    @functools.wraps(original)
+    async def wrapper(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return await handler(original, *args, **kwargs)
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
+
+    return wrapper
+
+
+def _bridge_of(agent: Any) -> Bridge | None:
+    if agent not in _bridges and Run.shared:
+        _bridges[agent] = Bridge(Run.shared, agent)
+    bridge = _bridges.get(agent)
+    return bridge if bridge and not bridge.session.closed else None
+
+
+def _active() -> Bridge | None:
+    return None if inside_stop.get() else _current.get()
+
+
+async def _run(run: Any, agent: Any, *args: Any, **kwargs: Any) -> Any:
+    token = _current.set(bridge := _bridge_of(agent))
+    try:
+        if bridge:
+            await ensure_portal()
+        return await run(agent, *args, **kwargs)
+    finally:
+        _current.reset(token)
+
+
+async def _step(step: Any, agent: Any, *args: Any, **kwargs: Any) -> Any:
+    if (bridge := _bridge_of(agent)) is None:
+        return await step(agent, *args, **kwargs)
+    await ensure_portal()
+    _hook_models(agent)
+    await bridge.connect()
+    token = _current.set(bridge)
+    try:
+        bridge.session.step(f"Step {agent.state.n_steps}")
+        return await step(agent, *args, **kwargs)
+    finally:
+        _current.reset(token)
+        bridge.session.end_step()
+
+
+async def _close(close: Any, agent: Any) -> Any:
+    bridge = _bridges.get(agent)
+    if bridge and not bridge.session.closed and not bridge.session.stops.quitting:
+        await ensure_portal()
+        with contextlib.suppress(Quit):  # the browser is closed all the same
+            bridge.pages.flush()
+    return await close(agent)
+
+
+async def _act(act: Any, tools: Any, action: Any, *args: Any, **kwargs: Any) -> Any:
+    bridge = _active()
+    named = [(k, v) for k, v in action.model_dump(exclude_unset=True).items() if v is not None]
+    if bridge is None or not named or isinstance(current_call.get(), AgentAction):
+        return await act(tools, action, *args, **kwargs)
+    await bridge.connect()
+    name, params = named[0]
+    call = AgentAction(bridge, name, params, action, lambda a: act(tools, a, *args, **kwargs))
+    call.locate(await bridge.focused(), await bridge.element(call.args))
+    return await call.run_async()
+
+
+def _hook_models(agent: Any) -> None:
+    models = [getattr(agent, name, None) for name in _MODELS]
+    models += [getattr(agent.settings, name, None) for name in _MODELS_IN_SETTINGS]
+    for model in models:
+        if model is not None and not hasattr(model.ainvoke, "seen_by_debugger"):
+            # On the instance, as browser-use's own token counter does.
+            hooked = _around(model.ainvoke, functools.partial(_invoke, model))
+            hooked.seen_by_debugger = True
+            object.__setattr__(model, "ainvoke", hooked)
+
+
+async def _invoke(
+    model: Any, invoke: Any, messages: Any, output_format: Any = None, **rest: Any
+) -> Any:
+    bridge = _active()
+    if bridge is None or isinstance(current_call.get(), ModelCall):
+        return await invoke(messages, output_format, **rest)
+    call = ModelCall(bridge, model, messages, output_format, functools.partial(invoke, **rest))
+    call.page = (watch := await bridge.focused()) and watch.page
+    return await call.run_async()

@@ -1,0 +1,122 @@
+"""The framework examples, against the real libraries. `make test-frameworks` installs them."""
+
+import shutil
+import socket
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from support import files_holding
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "frameworks"
+
+
+def needs(module):
+    return pytest.mark.skipif(not find_spec(module), reason=f"needs {module}")
+
+
+def example(runner, name, *replacements):
+    source = (EXAMPLES / name).read_text()
+    for old, new in replacements:
+        assert old in source
+        source = source.replace(old, new)
+    runner.script.write_text(source)
+    return runner
+
+
+@needs("browser_use")
+def test_a_browser_use_agent_is_held_past_its_step_timeout(sync_runner, site):
+    sync_runner.env["STEP_TIMEOUT"] = "15"
+    typed = """
+        call.args["text"] = "edited@example.com"
+        /until login_failed
+        page.title()
+        agent.task
+        import time; time.sleep(16)
+        c
+    """
+    example(sync_runner, "browser_use_agent.py")
+    done = sync_runner.run("-b", "type", typed=typed, args=[f"{site.url}/login"]).ok()
+    (posted,) = [request.body for request in site.hits("/login") if request.method == "POST"]
+    assert posted == "user=edited%40example.com&pw=marigold-1986"
+    assert "Signed in. Errors: False" in done.out and done.out.count("'Sign in'") == 2
+    assert [(hit["event"], hit["frozen"]) for hit in done.data("breakpoint_hit")][-1] == (
+        "login_failed",
+        True,
+    )
+    assert done.types.count("step_start") == done.types.count("llm_request") == 3
+    methods = [data["method"] for data in done.data("action", "type", "click")]
+    assert methods == ["navigate", "input", "input", "click", "done"]
+    assert "Invalid username" in (done.dumps[-1] / "dom.html").read_text()
+    assert files_holding(done.traces, "marigold") == []
+
+
+@needs("browser_use")
+def test_an_attached_agent_keeps_its_dialogs_and_quit_ends_it(sync_runner, site):
+    site.route(
+        "/start",
+        "<script>setTimeout(() => confirm('Go?') && location.assign('/login'), 300)</script>",
+    )
+    attaching = """from browser_debugger import Debugger
+    async with Debugger(break_on="click") as d:
+        assert await d.attach(agent) is agent
+        history = await agent.run(max_steps=5)"""
+    example(
+        sync_runner,
+        "browser_use_agent.py",
+        ("history = await agent.run(max_steps=5)", attaching),
+        ("<secret>password</secret>", "undeclared-marker"),
+        ('{"url": self.url}}]', '{"url": self.url}}, {"wait": {"seconds": 3}}]'),
+        ('f"{site}/login"', repr(f"{site.url}/start")),
+    )
+    child = sync_runner.spawn(bare=True)
+    child.timeout = 90
+    assert "page frozen" in child.prompt()
+    done = child.finish("q")
+    assert done.code == 3 and "The agent says" not in done.out
+    assert "dialog" in done.types and done.data("session_end")[0]["status"] == "aborted"
+    assert files_holding(done.traces, "undeclared-marker") == []
+
+
+def test_a_browser_use_that_cannot_be_hooked_is_named(sync_runner):
+    package = sync_runner.folder / "browser_use"
+    package.mkdir()
+    (package / "__init__.py").write_text("")
+    (sync_runner.folder / "browser_use-9.0.dist-info").mkdir()
+    (sync_runner.folder / "browser_use-9.0.dist-info/METADATA").write_text(
+        "Name: browser-use\nVersion: 9.0"
+    )
+    done = sync_runner.write("import browser_use", whole=True).run().ok()
+    assert "browser-use 9.0 cannot be hooked" in done.err
+
+
+@needs("crawlee")
+def test_a_stop_does_not_make_crawlee_retry(sync_runner):
+    sync_runner.env["HANDLER_TIMEOUT"] = "6"
+    example(sync_runner, "crawlee_crawler.py")
+    done = sync_runner.run("-b", "antibot_detected", typed="import time; time.sleep(7)").ok()
+    assert done.out.count("Handling") == done.out.count("Page three is called") == 1
+    assert done.data("breakpoint_hit")[0]["frozen"]
+
+
+@needs("patchright")
+def test_patchright_stops_and_dumps(sync_runner):
+    done = example(sync_runner, "patchright_login.py").run(
+        "-b", "login_failed", typed="page.title()"
+    )
+    assert "page frozen" in done.ok().out and "'Sign in" in done.out
+    assert "to_be_visible" in [data["method"] for data in done.data("action")]
+    assert files_holding(done.traces, "marigold") == []
+
+
+@needs("selenium")
+@pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs chromedriver")
+def test_selenium_is_stopped_in_its_main_thread(sync_runner):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    example(sync_runner, "selenium_login.py")
+    typed = "type(driver).__name__\npage.title()\npage.hover('button')\nq"
+    done = sync_runner.run("--cdp", port, "-b", "login_failed", typed=typed, args=[port])
+    assert done.code == 3 and "Now at" not in done.out and "***" not in done.out
+    assert all(text in done.out for text in ("page frozen", "'WebDriver'", "'Sign in"))
+    assert files_holding(done.traces, "marigold") == []

@@ -1,0 +1,92 @@
+"""The plugin, in a real pytest with pytest-playwright."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from scripts import LOGIN, Terminal, joined, made_sync
+from support import LAUNCH, read_events
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "frameworks" / "test_sign_in.py"
+SUITE = """
+import pytest, pytest_asyncio
+from playwright.async_api import expect
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+URL = {url!r}
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args():
+    return {launch!r}
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def signed_in(page):
+    fixture_local = "in the fixture"
+{login}
+    await page.wait_for_selector(".error")
+    raise RuntimeError("could not sign in")
+
+async def test_without_a_page():
+    pass
+
+async def test_passes(page):
+    await page.goto(URL + "/home")
+
+async def test_soft(page):
+    await page.goto(URL + "/home")
+    await expect.soft(page).to_have_title("Other", timeout=100)
+
+async def test_fixture(signed_in):
+    pass
+"""
+
+
+def command(api, *flags):
+    other = "playwright" if api == "async" else "playwright-asyncio"
+    return [sys.executable, "-m", "pytest", "-p", f"no:{other}", "-p", "no:cacheprovider", *flags]
+
+
+def test_without_its_flags_the_plugin_loads_nothing(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import sys\ndef test_it():\n"
+        "    assert len([name for name in sys.modules if name.startswith('browser_debugger')]) == 3"
+    )
+    subprocess.run(command("sync"), cwd=tmp_path, check=True, capture_output=True)
+    assert not (tmp_path / "traces").exists()
+
+
+def test_failures_stop_before_teardown_without_dash_s(runner):
+    pytest.importorskip("pytest_playwright")
+    login = re.sub("(?m)^", "    ", joined(LOGIN))
+    source = SUITE.format(url=runner.site.url, launch=LAUNCH, login=login)
+    if runner.api == "sync":
+        source = re.sub(r"pytestmark.*|, pytest_asyncio", "", made_sync(source))
+        source = re.sub(r"@pytest_asyncio.*", "@pytest.fixture", source)
+    (runner.folder / "test_suite.py").write_text(source)
+    program, *args = command(runner.api, "--break-on", "error")
+    child = Terminal(program, args, cwd=runner.folder, env=runner.env, encoding="utf-8", timeout=60)
+    child.traces = runner.traces
+    runner.children.append(child)
+    assert "page frozen" in child.prompt()
+    assert child.ask("page.title()") == "'Home'"
+    child.ask("c")
+    assert child.ask("fixture_local, page.title()") == "('in the fixture', 'Sign in')"
+    done = child.finish("c")
+    assert done.code == 1 and "1 failed, 2 passed, 1 error" in done.out
+    assert "before the failure: login_failed" in done.out and "dump: " in done.out
+    ends = [
+        read_events(trace)[-1]["data"]["status"] for trace in sorted(runner.traces.glob("*.jsonl"))
+    ]
+    assert ends == ["success", "failed", "failed"]
+
+
+def test_under_xdist_the_example_dumps_instead(tmp_path):
+    pytest.importorskip("pytest_playwright")
+    shutil.copy(EXAMPLE, tmp_path)
+    flags = ("-n", "1", "--break-on", "login_failed", "--on-break", "prompt")
+    done = subprocess.run(command("sync", *flags), cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "before the failure: login_failed" in done.stdout
+    dumps = re.findall(r"^dump: (.*)", done.stdout, re.M)
+    assert len(dumps) == 2 and all(Path(dump, "dom.html").is_file() for dump in dumps)
