@@ -114,7 +114,7 @@ def test_bad_selector_is_named_and_spoils_no_other_rule(new_tab, site, recipe):
         (r"(long words)?x", "x"),
         (r"long words|(y|z)", "z"),
         (r"[\]|(abc]d", "cd"),
-        (r"\x41\u0062c", "abc"),
+        (r"\x61\u0062c", "abc"),
         (r"(?!absent)Here\.", "here."),
         (r"(да|no)+ é*ok", "no ok"),
     ],
