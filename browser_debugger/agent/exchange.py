@@ -34,7 +34,7 @@ class Injected(BaseException):
 class SdkCall(LlmCall):
     """`args` is the request's JSON body and `result` the answer's, whole even if streamed."""
 
-    repeats_when_edited = True
+    repeats_when_edited = skippable = True
 
     def __init__(self, session: Session, api: str, request: Any, send: Send) -> None:
         body = json.loads(request.content)
@@ -44,6 +44,8 @@ class SdkCall(LlmCall):
         self.send = send
         self.streamed = bool(body.get("stream"))
         self.sent = 0
+        # The last HTTP answer as it came, which a replay gives to the SDK again.
+        self.wire: dict[str, Any] | None = None
         self.http: Any = sys.modules[type(request).__module__.partition(".")[0]]
         outer = current_call.get()
         self._outer = outer if isinstance(outer, LlmCall) and outer.claim() else None
@@ -61,7 +63,7 @@ class SdkCall(LlmCall):
         details |= {"retries": self.sent - 1} if self.sent > 1 else {}
         if self._outer:
             self._outer.details |= details
-        planned = [{"tool": call.name, "args": call.args} for call in said.planned]
+        planned = [{"tool": call.name, "args": call.args, "id": call.id} for call in said.planned]
         return details | {"text": said.text, "tool_calls": planned}
 
     def body(self) -> formats.Json:
@@ -69,6 +71,34 @@ class SdkCall(LlmCall):
         if isinstance(self.result, dict):
             return self.result
         return formats.saying(self.api, str(self.result or ""), self.name)
+
+    def heard(self, response: Any, content: bytes) -> None:
+        if self.session.tape:
+            kind = response.headers.get("content-type", "")
+            self.wire = {"status": response.status_code, "type": kind, "content": content}
+
+    def saved(self) -> dict[str, Any]:
+        if "error" in self.edited and self.error is not None:
+            return {"error": self.error}
+        wire = None if "result" in self.edited else self.wire
+        return {"wire": wire, "result": None if wire or self.error else self.body()}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.wire, self.result, self.error = (saved.get(k) for k in ("wire", "result", "error"))
+        if (event := saved.get("event")) and "error" not in event:
+            calls = enumerate(event.get("tool_calls") or ())
+            planned = [
+                formats.Planned(c.get("id", f"call_{n}"), c["tool"], c["args"]) for n, c in calls
+            ]
+            self.result = formats.saying(self.api, event.get("text", ""), self.name, planned)
+
+    def replayed(self) -> Any:
+        """The recorded response, or the failure to get one."""
+        if self.wire is None:
+            raise self.http.ConnectError("the recorded call got no answer", request=self.request)
+        headers = {"content-type": self.wire["type"], "x-should-retry": "false"}
+        status, content = self.wire["status"], self.wire["content"]
+        return self.http.Response(status, headers=headers, content=content, request=self.request)
 
     def execute(self, args: dict[str, Any]) -> Any:
         try:
@@ -144,18 +174,22 @@ class Exchange:
         return call.decision == "retry" or call.error is not error
 
     def _try(self, call: SdkCall, stream: bool) -> Any:
-        if call.decision or call.error is not None:
+        from_wire = call.decision == "replay" and call.result is None
+        if (call.decision and not from_wire) or call.error is not None:
             call.finish()
             return None
         call.sent += 1
         request = call.request_with(call.args) if "args" in call.edited else call.request
-        response = call.send(request, stream=stream)
+        response = call.replayed() if from_wire else call.send(request, stream=stream)
+        unread = not response.is_closed
+        is_async = unread and isinstance(response.stream, call.http.AsyncByteStream)
+        needs_whole = self._session.breakpoints.names("llm_response")
+        if unread and response.is_success and _is_stream(response) and not needs_whole:
+            return _passing_through(call, response, is_async)
+        content = settle(response.aread()) if is_async else response.read()
+        call.heard(response, content)
         if not response.is_success:
             return response
-        is_async = isinstance(response.stream, call.http.AsyncByteStream)
-        if _is_stream(response) and stream and not self._session.breakpoints.names("llm_response"):
-            return _passing_through(call, response, is_async)
-        content = settle(response.aread()) if is_async and stream else response.read()
         try:
             call.result = call.parse(response, content)
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -211,8 +245,9 @@ class _Tee:
     def _end(self, error: Exception | None = None) -> None:
         call = self._call
         if call.phase == "running":
+            call.heard(self._response, content := b"".join(self._pieces))
             with call.session.notices.guard("reading a model's stream"):
-                call.result = streams.assemble(call.api, b"".join(self._pieces))
+                call.result = streams.assemble(call.api, content)
             call.error, call.delivered = error, True
             call.finish()
 

@@ -66,21 +66,28 @@ def read(api: str, body: Json) -> Answer:
     return Answer(text, planned, tokens if usage else {})
 
 
-def saying(api: str, text: str, model: Any) -> Json:
-    """A whole answer that is just `text`."""
-    head = {"id": "edited", "model": model}
+def saying(api: str, text: str, model: Any, planned: Sequence[Planned] = ()) -> Json:
+    """A whole answer made of `text` and these tool calls."""
+    head = {"id": "given", "model": model}
+    done = [(call, "") for call in planned]
     if api == CHAT:
-        message = {"role": "assistant", "content": text}
-        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+        message = _chat_turns(text, {}, done)[0] if done else {"role": "assistant", "content": text}
+        choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if done else "stop"}
         return head | {"object": "chat.completion", "created": 0, "choices": [choice]}
     if api == RESPONSES:
         part = {"type": "output_text", "text": text, "annotations": []}
-        item = {"type": "message", "id": "edited", "role": "assistant", "content": [part]}
-        done = {"status": "completed"}
-        return head | done | {"object": "response", "created_at": 0, "output": [item | done]}
-    usage = {"input_tokens": 0, "output_tokens": 0}
-    content = {"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
-    return head | content | {"type": "message", "role": "assistant", "usage": usage}
+        item = {"type": "message", "id": "given", "role": "assistant", "content": [part]}
+        output = [item] * bool(text or not done) + _responses_turns(text, {}, done)[: len(done)]
+        return head | {
+            "object": "response",
+            "created_at": 0,
+            "status": "completed",
+            "output": output,
+        }
+    said = {"content": [{"type": "text", "text": text}] * bool(text or not done)}
+    ending = {"stop_reason": "tool_use" if done else "end_turn", "type": "message"}
+    usage = {"usage": {"input_tokens": 0, "output_tokens": 0}}
+    return head | _messages_turns(text, said, done)[0] | ending | usage
 
 
 def continued(api: str, request: Json, answer: Json, done: Sequence[tuple[Planned, str]]) -> Json:

@@ -40,7 +40,9 @@ class History:
         base = max(earlier, key=lambda each: _overlap(each, request), default=None)
         self._requests.append(request)
         kept, same = _overlap(base, request) if base else (0, [])
-        data: dict[str, Any] = {"params": {name: value for name, value in plain.items() if name not in same}}
+        data: dict[str, Any] = {
+            "params": {name: value for name, value in plain.items() if name not in same}
+        }
         if key:
             data |= {"messages": messages[kept:]} | ({} if key == "messages" else {"field": key})
         if base and (kept or same):

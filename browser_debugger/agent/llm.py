@@ -29,6 +29,12 @@ class LlmCall(Call):
         if self._stored:
             self._stored.seq = self.seq
 
+    def restore(self, saved: dict[str, Any]) -> None:
+        event = saved.get("event", {})
+        super().restore(
+            saved | ({"result": event.get("text", event.get("response"))} if event else {})
+        )
+
     def answer(self) -> dict[str, Any]:
         """The fields of `llm_response` for a call that succeeded."""
         return {"text" if isinstance(self.result, str) else "response": self.result}

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
@@ -12,6 +13,7 @@ from browser_debugger.control.clock import inside_stop
 from browser_debugger.control.home import settle
 from browser_debugger.control.session import Session, current_session, open_sessions
 from browser_debugger.detect.progress import steady
+from browser_debugger.events.encoding import encode
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.text import one_line
 
@@ -82,6 +84,10 @@ class ToolCall(Call):
     def _identity(self) -> dict[str, Any]:
         return {"tool": self.name} | ({"xray": True} if self.function else {})
 
+    def signature_of(self, args: dict[str, Any]) -> Any:
+        # An object's repr, such as a page's, holds addresses that differ from run to run.
+        return encode(args, lambda text: re.sub(r"^<(\w+)[ .].*>$", r"<\1>", text, flags=re.S))
+
     def finish(self) -> None:
         self._agent.last_call_seq = self.seq
         self._agent.tools.append(self)
@@ -103,7 +109,7 @@ class ToolCall(Call):
 
 
 class XrayCall(ToolCall):
-    repeats_when_edited = True
+    repeats_when_edited = skippable = True
 
     def __init__(self, session: Session, tool: Tool, args: Any, kwargs: dict[str, Any]) -> None:
         self._owner, named = tool.bind(args, kwargs)

@@ -23,6 +23,7 @@ INPUT = CLICKS | TYPES | KEYS | {
     "clear",
 }  # fmt: skip
 LEAVING = frozenset({"goto", "reload", "go_back", "go_forward", "set_content"})
+_PACING = ("timeout", "delay", "wait_until", "no_wait_after", "force")
 # How long a stop waits for input that is on its way. After that, the action is only waiting.
 GRACE = 0.4
 
@@ -48,6 +49,7 @@ class Action(Call):
         self.subject = subject
         self.method = method
         self._inner = inner
+        self.strict = is_move(method.name, args) or method.name in INPUT
         self._plain = False
         self._sending = False
 
@@ -63,6 +65,12 @@ class Action(Call):
     def shown_args(self) -> dict[str, Any]:
         hidden = self.typed_parameter
         return {name: MASK if name == hidden else value for name, value in self.args.items()}
+
+    def signature_of(self, args: dict[str, Any]) -> Any:
+        return {name: value for name, value in args.items() if name not in _PACING}
+
+    def saved(self) -> dict[str, Any]:
+        return {"secret": bool(self.typed_parameter) and not self._plain}
 
     def start_event(self) -> tuple[str, dict[str, Any]]:
         event_type = "click" if self.name in CLICKS else "type" if self.name in TYPES else "action"

@@ -79,10 +79,16 @@ class Passage:
     def _before(self) -> None:
         self._wait()
         for each in self._sessions:
+            if type(self._target).__name__ == "BrowserType" and (home := Home.here()):
+                each.warm_up_soon(home)
             if self._closing:
                 before_closing(each, self._owner)
-            elif self._name in _WITH_CREDENTIALS or "Request" in type(self._target).__name__:
+                continue
+            own_request = type(self._target).__name__ == "APIRequestContext"
+            if own_request or self._name in _WITH_CREDENTIALS:
                 _learn_credentials(each.session.redactor, self._arguments)
+            if own_request and each.session.tape and self._name not in ("dispose", "storage_state"):
+                each.session.tape.unrecorded(f"request.{self._name}({self._arguments[0]!r})")
 
     def _wait(self) -> None:
         turns.wait()

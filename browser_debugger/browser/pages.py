@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import importlib
 import weakref
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
@@ -15,6 +16,8 @@ from browser_debugger.control.session import Session
 from browser_debugger.detect import recipes
 from browser_debugger.detect.rules import RuleSet
 from browser_debugger.events.errors import UsageError
+
+WARM_UP_DELAY = 0.01  # long enough for the request to be on its way
 
 # The sessions with something attached, and those that take every browser the script opens.
 active: list["Pages"] = []
@@ -33,6 +36,9 @@ class Pages:
         self.browsers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._contexts: weakref.WeakKeyDictionary[Any, Callable[[Any], None]]
         self._contexts = weakref.WeakKeyDictionary()
+        self.setups: weakref.WeakKeyDictionary[Any, asyncio.Task[None]] = (
+            weakref.WeakKeyDictionary()
+        )
         session.stops.hold_pages = self._hold
 
     @functools.cached_property
@@ -68,9 +74,29 @@ class Pages:
             for context in target.contexts:
                 self._attach_context(context)
 
+    def warm_up_soon(self, home: Home) -> None:
+        """Load what the first page and the first stop need, while Python waits for the browser."""
+
+        def warm_up() -> None:
+            breakpoints = self.session.breakpoints
+            with contextlib.suppress(Exception):  # whoever needs the part reports its failure
+                _ = self.rules
+                if breakpoints.types or breakpoints.predicates:
+                    importlib.import_module("browser_debugger.browser.dump")
+                    self.session.stops.warm_up()
+
+        home.loop.call_later(WARM_UP_DELAY, warm_up)
+
     def ready(self) -> None:
         for watch in list(self.watches.values()):
             watch.ready()
+
+    async def evaluate_everywhere(self, expression: str, home: Home) -> None:
+        targets = (t for watch in self.owned_by(home) if not watch.blocked for t in watch.targets)
+        request = {"expression": expression, "silent": True}
+        await asyncio.gather(
+            *(target.attempt("Runtime.evaluate", request, 1) for target in targets)
+        )
 
     def forget(self, watch: Watch) -> None:
         watch.close()
@@ -120,15 +146,23 @@ class Pages:
             with self.session.notices.guard("attaching a page"):
                 self.attach(page)
 
+        if (tape := self.session.tape) and (home := Home.here()):
+            self.setups[context] = home.spawn(self._guarded(tape.watch(context, home)))
         self._contexts[context] = opened
         context.on("page", opened)
         for page in context.pages:
             self.attach(page)
 
+    async def _guarded(self, setup: Coroutine[Any, Any, None]) -> None:
+        with self.session.notices.guard("setting up time travel"):
+            await setup
+
     def _attach_page(self, page: Any, home: Home) -> None:
         if page in self.watches or page.is_closed():
             return
         self.count += 1
+        if self.count == 1:
+            self.warm_up_soon(home)
         self.watches[page] = watch = Watch(self, page, home, self.count)
         self.last_used = self.last_used or watch
         if page.url not in ("about:blank", ""):  # a popup is announced once it has loaded

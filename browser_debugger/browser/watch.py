@@ -46,6 +46,8 @@ class Watch:
         self._learning = False
         self._preparing: set[asyncio.Task[Any]] = set()
         self.prepare(self._connect())
+        if setup := pages.setups.get(page.context):
+            self._preparing.add(setup)
 
     @property
     def targets(self) -> list[Target]:

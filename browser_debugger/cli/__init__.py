@@ -5,6 +5,7 @@ A command is a function in a module of its own, named after the module. The modu
 """
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -41,6 +42,8 @@ def _dispatch(args: list[str]) -> None:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     if args and args[0] not in ("-h", "--help", "--version"):
         name, args = _resolve(args)
+        if name != "run" and isinstance(sys.stdout, io.TextIOWrapper):  # a script keeps its own
+            sys.stdout.reconfigure(errors="backslashreplace")
         _register(app, name)
         program = f"{PROGRAM} {name}"
     else:

@@ -5,16 +5,17 @@ import re
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from browser_debugger.cli.options import Trace, TraceDir
 from browser_debugger.control.breakpoints import compile_predicate, names_of
 from browser_debugger.events.catalogue import near_miss
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.event import Event
 from browser_debugger.events.text import one_line
+from browser_debugger.runs.find import find_trace
 from browser_debugger.trace.reader import Record, TraceReader
 
 # JSON lets these stand bare, but a terminal or a line splitter would obey them.
@@ -22,7 +23,7 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def replay(
-    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file (.jsonl).")],
+    trace: Trace,
     break_on: Annotated[
         list[str] | None,
         typer.Option("-b", "--break-on", metavar="EVENT", help="Match this type. Repeatable."),
@@ -39,13 +40,14 @@ def replay(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each match as one line, and never prompt.")
     ] = False,
+    trace_dir: TraceDir = None,
 ) -> None:
     """Walk through a trace, stopping at the events that match.
 
     -b and -p combine with OR. With neither, every event matches.
     """
     search = _Search(break_on or [], predicate)
-    reader = TraceReader(_trace_file(trace))
+    reader = TraceReader(find_trace(trace, trace_dir))
     if as_json:
         _print_matches(reader, search)
     else:
@@ -121,18 +123,6 @@ def _types_needed(expression: str) -> frozenset[str] | None:
         case ast.Compare(ast.Name("event_type"), [ast.Eq()], [ast.Constant(str(name))]):
             return frozenset({name})
     return None
-
-
-def _trace_file(path: Path) -> Path:
-    """Tab completion stops at the folder of side files, so let that stand for its trace."""
-    if not path.is_dir():
-        return path
-    beside = path.parent / f"{path.name}.jsonl"
-    if beside.is_file():
-        return beside
-    newest = max(path.glob("*.jsonl"), key=lambda file: file.lstat().st_mtime, default=None)
-    hint = f"; its newest trace is {newest}" if newest else ""
-    raise UsageError(f"{path} is a folder, not a trace{hint}")
 
 
 def _print_matches(reader: TraceReader, search: _Search) -> None:

@@ -9,10 +9,12 @@ import typer
 
 from browser_debugger.agent.state import agent_of
 from browser_debugger.cli import script
+from browser_debugger.cli.options import TraceDir
 from browser_debugger.control.breakpoints import compile_predicate
 from browser_debugger.debugger import Debugger
 from browser_debugger.debugger.run import Run
 from browser_debugger.events.errors import UsageError
+from browser_debugger.runs.find import find_trace
 
 if TYPE_CHECKING:
     from browser_debugger.browser.remote import Remote
@@ -22,6 +24,7 @@ CONTEXT_SETTINGS = {"allow_interspersed_args": False}
 
 Pause = enum.StrEnum("Pause", "freeze inspector none")
 OnBreak = enum.StrEnum("OnBreak", "prompt dump abort")
+Network = enum.StrEnum("Network", "recorded live")
 Names = list[str] | None
 
 
@@ -61,13 +64,34 @@ def run(
             case_sensitive=False, help="What a stop does. Default: prompt on a terminal, else dump."
         ),
     ] = None,
+    record: Annotated[
+        bool, typer.Option("--record", help="Record the network, the model and the tools.")
+    ] = False,
+    replay: Annotated[
+        str | None, typer.Option(metavar="TRACE", help="Answer from this run's recording.")
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="SEQ", help="Go live at this event: a number, a type or step:N."),
+    ] = None,
+    network: Annotated[
+        Network,
+        typer.Option(case_sensitive=False, help="live: replay only the model, on the real site."),
+    ] = Network.recorded,
+    run_tool: Annotated[
+        Names, typer.Option(metavar="NAME", help="In a replay, run this tool again.")
+    ] = None,
+    replay_tool: Annotated[
+        Names, typer.Option(metavar="NAME", help="In a replay, never run this tool.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seed Python's and the pages' random numbers.")
+    ] = None,
     cdp: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Watch the Chromium at this CDP address, or port."),
     ] = None,
-    trace_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where traces go. Default: traces.")
-    ] = None,
+    trace_dir: TraceDir = None,
     secret_env: Annotated[
         Names,
         typer.Option(metavar="NAME", help="Keep this variable's value out of the trace."),
@@ -79,6 +103,8 @@ def run(
     """
     predicates = [compile_predicate(expression) for expression in predicate or ()]
     secrets = [_secret(name) for name in secret_env or ()]
+    if not replay and (to or run_tool or replay_tool or network is Network.live):
+        raise UsageError("--to, --network, --run-tool and --replay-tool need --replay TRACE")
     address = cdp and _cdp_address(cdp)
     main = script.load(command[0], command[1:], module)
     _check_folder(trace_dir)
@@ -94,6 +120,12 @@ def run(
     session.stops.mode = on_break.value if on_break else None
     session.info["task"] = command[0] if module else Path(command[0]).name
     session.owner = Debugger.of(current)
+    if record or replay or seed is not None:
+        from browser_debugger.timetravel.machine import Plan
+
+        tools = dict.fromkeys(run_tool or (), False) | dict.fromkeys(replay_tool or (), True)
+        parent = find_trace(replay, trace_dir) if replay else None
+        current.travel(Plan(record, parent, to, network is Network.live, seed, tools))
     remote = current.watch_cdp(address) if address else None
     script.execute(current, main, lambda: _closing_words(current, remote))
 

@@ -22,6 +22,7 @@ from browser_debugger.events.errors import EXIT_QUIT, Quit, UsageError
 
 # How long a script may take to unwind after a quit.
 QUIT_GRACE = 8.0
+SIGTERM_GRACE = 2.0
 
 
 def load(target: str, args: list[str], as_module: bool) -> Callable[[], object]:
@@ -98,6 +99,8 @@ def execute(run: Run, script: Callable[[], object], closing: Callable[[], None])
                 sys.excepthook(type(error), error, error.__traceback__)
             if not stops.quitting and not isinstance(error, KeyboardInterrupt):
                 _join_threads()
+                if run.session.tape and (error is None or isinstance(error, SystemExit)):
+                    run.session.tape.script_ended()
         except (Quit, KeyboardInterrupt) as raised:
             error = raised
     run.close(error)
@@ -142,6 +145,11 @@ def _is_closing_playwright() -> bool:
 
 def _close_on_sigterm(run: Run) -> None:
     def terminated(number: int, _: object) -> None:
+        # The interrupted code may hold a lock that the last event needs, such as pyee's.
+        signal.signal(number, signal.SIG_DFL)
+        timer = threading.Timer(SIGTERM_GRACE, os.kill, [os.getpid(), number])
+        timer.daemon = True
+        timer.start()
         run.session.abandon("SIGTERM")
         _die_by(number)
 

@@ -32,6 +32,10 @@ class Call:
     kind = "call"
     # Whether new arguments, given after the call, make it run again.
     repeats_when_edited = False
+    # Whether we make the call, and so can leave it out; the script makes those it announces.
+    skippable = False
+    # Whether a replay that leaves this call out, or changes it, has diverged.
+    strict = True
 
     def __init__(self, session: "Session", name: str, args: dict[str, Any]) -> None:
         self.session = session
@@ -74,6 +78,21 @@ class Call:
     def execute(self, args: dict[str, Any]) -> Any:
         """Make the call once more, outside the run, and return its result."""
         raise UsageError(f"the script makes this {self.kind} call itself, so it cannot be rerun")
+
+    def signature(self) -> Any:
+        """What must be the same when the call is made again in a replay."""
+        return self.signature_of(self.args)
+
+    def signature_of(self, args: dict[str, Any]) -> Any:
+        return args
+
+    def saved(self) -> dict[str, Any]:
+        """The outcome, for a recording."""
+        return {"result": self.result} if self.error is None else {"error": self.error}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Take the outcome from `saved`, or from `saved["event"]`, the data of its end event."""
+        self.result, self.error = saved.get("result"), saved.get("error")
 
     def announced(self) -> None:
         """Called once the start event is written, and `seq` is known."""
@@ -122,6 +141,9 @@ class Call:
             event = self._record(event_type, data)
             self.seq = event.seq
             self.announced()
+        if self.session.tape:
+            self.session.tape.call_began(self)
+        if not self.silent:
             self._check(event)
         self.phase, self.started = "running", run_time.now()
         self.session.in_flight.append(self)
@@ -134,13 +156,20 @@ class Call:
         if self.decision:
             data["skipped" if self.decision == "skip" else "replayed"] = True
         self.phase, self.decision = "after", None
-        if self.silent:
-            return
         if event_type == "error" and self.error is not None:
             self.session.note_reported(self.error)
-        self._check(self._record(event_type, data))
-        if self.error is not None and self.decision != "retry":
-            self.report_failure()
+        event = None if self.silent else self._record(event_type, data)
+        self._tape_end()
+        if event:
+            self._check(event)
+            if self.error is not None and self.decision != "retry":
+                self.report_failure()
+        if self.edited:
+            self._tape_end()
+
+    def _tape_end(self) -> None:
+        if self.session.tape:
+            self.session.tape.call_ended(self)
 
     def report_failure(self) -> None:
         """Write an `error` event, unless this error has one."""

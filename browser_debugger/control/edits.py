@@ -59,6 +59,9 @@ class Edits:
         ):
             call.session.notices.say(f"running {call.name} again, as edited")
             call.decision = "retry"
+        if call.decision == "replay" and changes.keys() & {"name", "args"}:
+            call.session.notices.say(f"making the edited {call.name} call for real")
+            call.decision, call.result, call.error = None, None, None
         call.edited |= changes.keys()
         for part, values in changes.items():
             call.session.record("edit", {"call": call.seq, "field": part, **values})

@@ -91,20 +91,20 @@ def worker_name() -> str:
     return "" if thread is threading.main_thread() else f"thread {thread.name}"
 
 
-def open_portal() -> bool:
-    """Let plain code in this task wait on its loop, from its next `await` on. True if new."""
-    task = asyncio.current_task()
-    if task is None or task in _coroutines:
-        return False
+def open_portal() -> None:
+    """Let plain code in this task wait on its loop, from its next `await` on."""
     import greenback
 
-    _coroutines[task] = task.get_coro()
-    greenback.bestow_portal(task)
-    return True
+    if (task := asyncio.current_task()) and task not in _coroutines:
+        _coroutines[task] = task.get_coro()
+        greenback.bestow_portal(task)
 
 
 async def ensure_portal() -> None:
-    if open_portal():
+    import greenback
+
+    open_portal()
+    if asyncio.current_task() and not greenback.has_portal():
         await asyncio.sleep(0)
 
 

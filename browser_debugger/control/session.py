@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from browser_debugger.control.breakpoints import Breakpoints
 from browser_debugger.control.call import Call, describe_error
@@ -50,6 +50,19 @@ class Outcome:
             raise UsageError(f"status {self.status!r} is not one of {', '.join(STATUSES)}")
 
 
+class Tape(Protocol):
+    """Records a run, or plays one back."""
+
+    def call_began(self, made: Call) -> None: ...
+    def call_ended(self, made: Call) -> None: ...
+    def seen(self, event: Event, made: Call | None, page: Any, background: bool) -> None: ...
+    def unrecorded(self, what: str) -> None:
+        """The script is about to send something that no recording holds."""
+
+    def script_ended(self) -> None: ...
+    async def watch(self, context: Any, home: Home) -> None: ...
+
+
 class Session:
     """The state that every part of a run shares."""
 
@@ -67,10 +80,11 @@ class Session:
         self.outcome: Outcome | None = None
         self.on_close: list[Callable[[], object]] = []
         self.owner: object = None
+        self.tape: Tape | None = None
         self.started = False
         self.closed = False
         self._lock = threading.RLock()
-        self._seq = 0
+        self.last_seq = 0
         self._steps = 0
         self._open_step: tuple[str, float] | None = None
         self._began = run_time.now()
@@ -90,7 +104,7 @@ class Session:
         self._lock = threading.RLock()
         self.info["parent"] = self.writer.session_id
         self.writer = Writer(self.writer.path.parent)
-        self.started, self._seq = False, 0
+        self.started, self.last_seq = False, 0
 
     def describe(self, **info: Any) -> None:
         """Name the task, model or browser, also once the trace has begun."""
@@ -107,9 +121,11 @@ class Session:
             if isinstance(data.get(key), str):
                 clean[key] = data[key]
         with self._lock:
-            self._seq += 1
+            self.last_seq += 1
             step = self._steps if self._open_step else -1
-            event = Event(encode(str(event_type)), clean, self._seq, step, round(time.time(), 3))
+            event = Event(
+                encode(str(event_type)), clean, self.last_seq, step, round(time.time(), 3)
+            )
             try:
                 self.writer.write(event)
             except Exception as error:

@@ -68,6 +68,7 @@ class Stop:
         self.dump_dir: Path | None = None
         self.missing: list[str] = []
         self.finished = False
+        self.answered = False  # by someone, and not by the end of their input
         self.scratch: dict[str, Any] = {}
         self._dumps = 0
         editable = call and call.phase != "running" and not call.delivered

@@ -31,6 +31,9 @@ class Frontend(Protocol):
     def available(self) -> bool:
         """Whether someone is there to answer."""
 
+    def warm_up(self) -> None:
+        """Load what `attend` needs."""
+
     def attend(self, stop: Stop) -> None:
         """Take commands until the stop is finished."""
 
@@ -49,8 +52,21 @@ class Stops:
         self.quitting: str | None = None
         self.on_quit: Callable[[], object] = lambda: None
         self.on_interrupt: Callable[[], object] = lambda: None
+        self.before_resuming: list[Callable[[Stop], object]] = []
         self.queued = 0
         self._quit_raised = False
+
+    @property
+    def attended(self) -> bool:
+        """Whether a stop would wait for someone."""
+        available = self.mode is None and self.frontend is not None and self.frontend.available()
+        return available or self.mode == "prompt"
+
+    def warm_up(self) -> None:
+        """Get the front end ready, if a stop would go to it."""
+        attended = self.mode is None and not self.on_break
+        if self.frontend and (self.mode == "prompt" or (attended and self.frontend.available())):
+            self.frontend.warm_up()
 
     def gate(self) -> None:
         """Wait while the process is stopped."""
@@ -80,6 +96,8 @@ class Stops:
         """Stop if `event` matches. A `background` event must not block whoever delivers it."""
         if self.quitting or (inside_stop.get() and not background):
             return
+        if self._session.tape:
+            self._session.tape.seen(event, call, page, background)
         if not (why := self._session.breakpoints.match(event, call)):
             return
         home = Home.here()
@@ -220,6 +238,8 @@ class Stops:
             with session.notices.guard("browser_pause"):
                 self._pause_otherwise(stop)
             self._hand_over(stop)
+            for hook in self.before_resuming:
+                hook(stop)
         finally:
             stop.finished = True
             if stop.edits:
@@ -249,15 +269,16 @@ class Stops:
                 return self.quit("quit")
             if self.mode in (None, "dump"):
                 return None
-        attended = self.frontend and self.mode is None and self.frontend.available()
-        if self.frontend and (attended or self.mode == "prompt"):
+        if self.frontend and self.attended:
+            stop.answered = True
             with notices.guard("the prompt"):
                 self.frontend.attend(stop)
             return None
         dump = f"dump in {stop.dump_dir}" if stop.dump_dir else "no dump"
         if stop.hold and not stop.hold.frozen and self.pause == "freeze":
             dump = f"{stop.hold.state}; {dump}"
-        verb = "aborting" if self.mode == "abort" else "continuing"
+        ending = self.mode == "abort" or event.event_type == "divergence"
+        verb = "aborting" if ending else "continuing"
         notices.say(f"stopped at {event.event_type} ({summary(event, 80)}); {dump}; {verb}")
         return self.quit(f"aborted_on_{event.event_type}") if self.mode == "abort" else None
 

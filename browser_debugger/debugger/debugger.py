@@ -13,7 +13,6 @@ from browser_debugger.debugger.run import Run
 from browser_debugger.debugger.tracer import Tracer
 from browser_debugger.events.errors import UsageError
 
-
 _implicit: list[Run] = []
 
 

@@ -21,6 +21,7 @@ from browser_debugger.frontends.terminal import Terminal
 if TYPE_CHECKING:
     from browser_debugger.browser.pages import Pages
     from browser_debugger.browser.remote import Remote
+    from browser_debugger.timetravel.machine import Plan
 
 DEFAULT_TRACE_DIR = "traces"
 
@@ -86,6 +87,14 @@ class Run:
         if self.has_pages:
             self.pages.flush()
         self.session.uncaught(error)
+
+    def travel(self, plan: "Plan") -> None:
+        """Record this run, replay another, or seed it."""
+        from browser_debugger.timetravel.machine import Machine
+
+        Machine(self.session, plan, self.pages.evaluate_everywhere)
+        if plan.to and self.session.stops.attended:
+            self.session.breakpoints.add("went_live")
 
     def close(self, error: BaseException | None = None) -> None:
         atexit.unregister(self._close_at_exit)

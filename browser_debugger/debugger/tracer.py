@@ -44,7 +44,7 @@ class Tracer(AgentMethods):
             session.writer = Writer(trace_dir)
         session.owner = self
         session.describe(task=task, model=model, browser=browser)
-        if (home := Home.here()) and not home.sync:
+        if Home.here():
             open_portal()
         chosen_session.set(session)
         self._configure()
@@ -200,7 +200,6 @@ class _Attaching(Awaitable[Any]):
 
     def __await__(self) -> Generator[Any, None, Any]:
         yield from ensure_portal().__await__()
-        yield from asyncio.sleep(0).__await__()  # a portal opens at the task's next turn
         self._ready()
         return self._target
 

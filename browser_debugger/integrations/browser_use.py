@@ -80,6 +80,11 @@ class Bridge:
         index = args.get("index")
         return await self.browser.get_element_by_index(index) if isinstance(index, int) else None
 
+    async def index_of(self, xpath: str, former: int) -> int:
+        elements = await self.browser.get_selector_map()
+        same = [index for index, element in elements.items() if element.xpath == xpath]
+        return former if former in same or not same else int(same[0])
+
 
 def attach(run: Run, agent: Any) -> None:
     """What `Tracer.attach` does with an Agent."""

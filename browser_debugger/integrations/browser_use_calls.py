@@ -1,6 +1,7 @@
 """browser-use's model calls and actions, in the call pipeline."""
 
 import contextlib
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ INPUT_GRACE = 10.0
 class ModelCall(LlmCall):
     """`args["messages"]` are browser-use's messages, and `result.completion` is the answer."""
 
-    repeats_when_edited = True
+    repeats_when_edited = skippable = True
 
     def __init__(
         self, bridge: "Bridge", model: Any, messages: Any, output: Any, invoke: Callable[..., Any]
@@ -45,6 +46,37 @@ class ModelCall(LlmCall):
     def shown_args(self) -> dict[str, Any]:
         shown: dict[str, Any] = encode(self.args, _without_image)
         return shown
+
+    def signature(self) -> Any:
+        return self.signature_of(self.shown_args())
+
+    def signature_of(self, args: dict[str, Any]) -> Any:
+        """The instructions and the task. The rest describes the page, with ids that change."""
+        messages = [json.dumps(message.get("content")) for message in args.get("messages", ())]
+        return [
+            *messages[:1],
+            *re.findall("<user_request>(.*?)</user_request>", "".join(messages[1:])),
+        ]
+
+    def saved(self) -> dict[str, Any]:
+        if self.error is not None:
+            return {"error": RuntimeError(str(self.error))}
+        said = self._completion()
+        if isinstance(said, str):
+            return {"result": said}
+        result = said.model_dump(mode="json", exclude_unset=True)
+        found = (settle(self._bridge.element(args)) for args in _action_args(result))
+        return {"result": result, "paths": [element and element.xpath for element in found]}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        if (event := saved.get("event")) and "tool_calls" in event:
+            actions = [{each["tool"]: each["args"]} for each in event["tool_calls"]]
+            self.result = {"memory": event.get("text"), "action": actions}
+        # Elements get new numbers in a new browser, and are found again by their paths.
+        for args, path in zip(_action_args(self.result), saved.get("paths", ()), strict=False):
+            if path:
+                args["index"] = settle(self._bridge.index_of(path, args["index"]))
 
     def invoke(self) -> Any:
         return self._invoke(self.args["messages"], self._output)
@@ -90,6 +122,11 @@ class ModelCall(LlmCall):
                 self.session.redactor.add(text)
 
 
+def _action_args(answer: Any) -> list[dict[str, Any]]:
+    actions = answer.get("action", ()) if isinstance(answer, dict) else ()
+    return [args for action in actions for args in action.values() if isinstance(args, dict)]
+
+
 def _without_image(text: str) -> str:
     return f"[an image of {len(text) // 1365} kB]" if text.startswith("data:image/") else text
 
@@ -124,6 +161,13 @@ class AgentAction(Call):
     def shown_args(self) -> dict[str, Any]:
         return {name: MASK if name == self._typed else value for name, value in self.args.items()}
 
+    def signature_of(self, args: dict[str, Any]) -> Any:
+        # Element numbers change with each load of a page.
+        return args | ({"index": self.selector} if self.selector else {})
+
+    def saved(self) -> dict[str, Any]:
+        return {"secret": bool(self._typed) and not self._plain}
+
     def start_event(self) -> tuple[str, dict[str, Any]]:
         event_type = {"click": "click", "input": "type"}.get(self.name, "action")
         args = {name: value for name, value in self.args.items() if name != self._typed}
@@ -150,8 +194,7 @@ class AgentAction(Call):
         self.session.count_floods()
         super().begin()
         if watch and self.name in _MOVES:
-            # Element numbers change with each load of a page.
-            args = self.args | ({"index": self.selector} if self.selector else {})
+            args = self.signature()
             on = self.selector or self.args.get("url") or ""
             with contextlib.suppress(Unreachable):
                 watch.home.loop.call_soon_threadsafe(watch.repeats.moved, self.name, args, str(on))

@@ -82,7 +82,7 @@ def test_streamed_tool_calls_are_put_together(agent, site):
         .ok()
     )
     assert done.data("llm_response")[0]["tool_calls"] == [
-        {"tool": "search", "args": {"query": "John"}}
+        {"tool": "search", "args": {"query": "John"}, "id": "t1"}
     ]
 
 
@@ -91,7 +91,7 @@ def test_retries_are_one_call_and_a_failure_can_be_mended(agent, site):
     answers = iter([busy, working, Reply("{}", 400), working])
     site.route("/v1/chat/completions", lambda r: a(r) if callable(a := next(answers)) else a)
     done = agent(ASK, ASK).run("-b", "error", typed="/retry").ok()
-    assert done.out.count("re: hello") == 2
+    assert done.out.splitlines().count("re: hello") == 2
     first, second, third = done.data("llm_response")
     assert (first["retries"], second["exception"], third["text"]) == (
         1,

@@ -37,7 +37,9 @@ def test_page_frames_workers_and_animations_all_stop(runner, site):
                 await page.wait_for_timeout(20)
 
         async def held(event_type, data):
-            time.sleep(0.5)  # for the requests that were on their way
+            settled = None
+            while settled != (settled := len(ticks())):  # requests that were on their way
+                time.sleep(0.5)
             before, first = len(ticks()), await page.screenshot()
             time.sleep(0.5)
             print(len(ticks()) - before, first == await page.screenshot(), d.stop.js("n > 0"))

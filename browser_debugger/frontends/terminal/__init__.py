@@ -1,5 +1,6 @@
-"""The terminal front end. rich and pdb are loaded at the first stop."""
+"""The terminal front end. rich and pdb are loaded only if a prompt may open."""
 
+import importlib
 import sys
 from typing import TYPE_CHECKING, TextIO
 
@@ -21,6 +22,9 @@ class Terminal:
 
     def available(self) -> bool:
         return is_terminal(sys.stdin) and (is_terminal(sys.stdout) or is_terminal(sys.stderr))
+
+    def warm_up(self) -> None:
+        importlib.import_module("browser_debugger.frontends.terminal.prompt")
 
     def attend(self, stop: "Stop") -> None:
         from browser_debugger.frontends.terminal.prompt import Prompt

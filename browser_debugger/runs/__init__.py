@@ -1,0 +1,1 @@
+"""Finished runs: finding, comparing and reporting them."""

@@ -1,0 +1,168 @@
+"""Follows the script's calls against the recorded ones, and answers those that can be answered."""
+
+import datetime
+import json
+import operator
+import re
+import time
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from browser_debugger.control.call import Call
+from browser_debugger.events.encoding import encode
+from browser_debugger.events.redaction import MASK
+from browser_debugger.events.text import one_line
+from browser_debugger.timetravel import values
+from browser_debugger.timetravel.matching import timeless
+from browser_debugger.timetravel.recording import PastCall, Recording
+
+# How far ahead a call of another task, or a read, is looked for.
+WINDOW = 200
+_CODE = re.compile(r"\d{6,8}")
+
+
+class Difference(NamedTuple):
+    expected: str
+    actual: str
+
+
+class CallPlayer:
+    """Nothing is played from the seq `until` on. `tools` overrides whether one is replayed."""
+
+    def __init__(
+        self, recording: Recording, until: float, network: bool, tools: dict[str, bool]
+    ) -> None:
+        self._recording = recording
+        self._until = until
+        self._network = network
+        self._tools = tools
+        self._calls = recording.calls
+        self._first = 0
+        self.position = 0
+        # One-time codes differ from run to run: the new one, and the recorded one it stands for.
+        self.codes: dict[str, str] = {}
+        moments = (datetime.datetime.fromtimestamp(t) for t in (recording.time, time.time()))
+        forms = ("%Y-%m-%d %H:%M", "%Y-%m-%d", "%B %d, %Y", "%d %B %Y", "%A")
+        self._days = [moment.strftime(form) for moment in moments for form in forms]
+
+    def is_strict(self, call: PastCall | Call) -> bool:
+        """Reads and waits may come and go. On a live network, only the model is checked."""
+        return call.strict and (self._network or call.kind == "llm")
+
+    def pending(self) -> list[PastCall]:
+        while self._first < len(self._calls) and self._calls[self._first].used:
+            self._first += 1
+        ahead = self._calls[self._first : self._first + WINDOW]
+        waiting = [past for past in ahead if not past.used and past.seq < self._until]
+        if not any(map(self.is_strict, waiting)):  # beyond a long run of reads
+            rest = (past for past in self._calls[self._first + WINDOW :] if past.seq < self._until)
+            waiting += [past for past in [next(filter(self.is_strict, rest), None)] if past]
+        return waiting
+
+    def due(self) -> PastCall | None:
+        """The next call that the script must make before the target."""
+        return next(filter(self.is_strict, self.pending()), None)
+
+    def find(self, call: Call) -> PastCall | None:
+        """The recorded call that this one repeats. Only another task's calls may be overtaken."""
+        blocked: set[str] = set()
+        for past in self.pending():
+            if past.who not in blocked and self._same(past, call):
+                return past
+            if self.is_strict(past):
+                blocked.add(past.who)
+        return None
+
+    def take(self, past: PastCall) -> None:
+        for earlier in self.pending():
+            if earlier is past:
+                break
+            earlier.used = earlier.who == past.who and not self.is_strict(earlier)
+        past.used = True
+        self.position = max(self.position, past.seq)
+
+    def answer(self, past: PastCall, call: Call) -> Difference | None:
+        """Give `call` its recorded outcome, unless it is one that runs again."""
+        end = past.end
+        if end and (edit := end.get("edited")) and self._network:
+            call.name, call.args = edit["name"], call.args | edit["args"]
+            call.edited |= {"name", "args"}
+        if call.kind == "action" or not self._is_replayed(past, call):
+            return None
+        try:
+            if end is None or "unsupported" in end:
+                raise values.Unsupported(end["unsupported"] if end else "no result: it never ended")
+            answer = self._recording.value(end["answer"])
+            if not self._recording.sealed and MASK in json.dumps(answer):
+                raise values.Unsupported("a secret, which only `run --record` keeps")
+            call.restore(values.unpack(answer))
+        except values.Unsupported as what:
+            return Difference(f"{past.kind} {call.name} to be replayed", f"its answer holds {what}")
+        call.decision = "replay"
+        self.position = max(self.position, end["seq"])
+        inside = {past.number}
+        for later in self._calls[self._first :] if call.skippable else ():
+            if later.seq > end["seq"]:
+                break
+            if later.parent in inside:
+                inside.add(later.number)
+                later.used = True
+        return None
+
+    def difference(self, call: Call | None) -> Difference:
+        """What was expected, and what came instead, cut down to where they part."""
+        past = self.due()
+        old = past and _spelled(past.kind, past.name, self._recording.value(past.asked))
+        new = call and _spelled(call.kind, call.name, self._asked(call))
+        start = 0
+        if old and new:
+            old, new = (timeless(text, self._days) for text in (old, new))
+            start = sum(takewhile(bool, map(operator.eq, old, new))) - 60
+        texts = (old or "the end of the recording", new or "the end of the script")
+        cut = (f"{' '.join(t.split()[:2])} …{t[start:]}" if start > 60 else t for t in texts)
+        return Difference(*cut)
+
+    def _is_replayed(self, past: PastCall, call: Call) -> bool:
+        if call.kind == "llm":
+            return call.skippable or past.end is not None
+        chosen = self._tools.get(call.name, getattr(call, "replay", None))
+        if past.end and past.end["seq"] > self._until and call.skippable:
+            return False  # the target is inside it
+        if chosen is not None:
+            return bool(chosen) and self._recording.sealed is not None
+        return self._network and not (past.end is None or past.end["drove_browser"])
+
+    def _asked(self, call: Call) -> Any:
+        if self._recording.sealed:
+            return encode(call.signature())
+        return call.session.clean(call.signature())
+
+    def _same(self, past: PastCall, call: Call) -> bool:
+        if past.kind != call.kind or (past.kind != "llm" and past.name != call.name):
+            return False
+        if not self.is_strict(past):
+            return not self.is_strict(call)
+        old, new = self._recording.value(past.asked), self._asked(call)
+        if not self._recording.sealed:
+            old = call.signature_of(old)
+        if call.kind == "action" and (code := self._new_code(past, old, new)):
+            self.codes[code[1]] = code[0]
+            return True
+        one, other = (json.dumps(each, sort_keys=True, ensure_ascii=False) for each in (old, new))
+        if call.kind == "action":  # a UUID in an address names a resource
+            return one == other or self._without_epochs(one) == self._without_epochs(other)
+        return timeless(one, self._days) == timeless(other, self._days)
+
+    def _without_epochs(self, text: str) -> str:
+        return re.sub(r"(?<==)1\d{9}(?:\d{3})?(?:\.\d+)?\b", "~", text)
+
+    def _new_code(self, past: PastCall, old: Any, new: Any) -> tuple[str, str] | None:
+        changed = [(old.get(name), value) for name, value in new.items() if old.get(name) != value]
+        if len(changed) != 1 or not all(_CODE.fullmatch(str(each)) for each in changed[0]):
+            return None
+        answer = past.end and "answer" in past.end and self._recording.value(past.end["answer"])
+        return changed[0] if answer and answer.get("secret") else None
+
+
+def _spelled(kind: str, name: str, asked: Any) -> str:
+    return f"{kind} {one_line(name)} {json.dumps(asked, sort_keys=True, ensure_ascii=False)}"

@@ -1,0 +1,105 @@
+"""Answers a browser's requests from the recording, each address in its recorded order."""
+
+import base64
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from browser_debugger.timetravel.matching import Shape, echoed, shape
+from browser_debugger.timetravel.recording import Recording
+from browser_debugger.timetravel.seal import Entry
+from browser_debugger.timetravel.tap import Paused, timing_header
+
+# They describe the bytes on the wire; the recorded body is already decoded.
+_OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
+# A browser fetches these at moments of its own choosing, and the script does not depend on them.
+INCIDENTAL = frozenset(
+    {"Image", "Font", "Media", "Ping", "Prefetch", "Manifest", "CSPViolationReport", "Other"}
+)
+
+
+@dataclass(eq=False)
+class Exchange:
+    entry: Entry
+    shape: Shape
+    used: bool = False
+
+
+class NetworkPlayer:
+    def __init__(self, recording: Recording, codes: dict[str, str]) -> None:
+        self._recording = recording
+        self._codes = codes
+        self._now = (recording.time, time.time())
+        self._exchanges = [Exchange(entry, self._shape(entry)) for entry in recording.of("http")]
+        self._by_key: dict[str, list[Exchange]] = defaultdict(list)
+        for exchange in self._exchanges:
+            self._by_key[exchange.shape.key].append(exchange)
+        self._asked = Counter(self._shape(entry).key for entry in recording.of("asked"))
+        self._served: Counter[str] = Counter()
+        for stream in recording.of("streamed"):
+            open_ended = (e.entry for e in self._exchanges if "body" not in e.entry)
+            next((e for e in open_ended if e["url"] == stream["url"]), {})["body"] = stream["body"]
+
+    def _shape(self, entry: Entry) -> Shape:
+        sent = self._recording.body(entry["sent"])
+        return shape(entry["method"], entry["url"], sent, self._now)
+
+    def find(self, paused: Paused) -> Entry | None:
+        """The answer, with its body. It has none for a request that got none, or never ended."""
+        url, sent = paused.url, paused.body
+        for new, old in self._codes.items():
+            url, sent = url.replace(new, old), sent.replace(new.encode(), old.encode())
+        asked = shape(paused.method, url, sent, self._now)
+        known, turn = self._by_key.get(asked.key, []), self._served[asked.key]
+        self._served[asked.key] += 1
+        if turn >= len(known) and self._asked[asked.key] > len(known):
+            return {}
+        if not known:
+            return None
+        waiting = [each for each in known if not each.used]
+        exact = (each for each in waiting if each.shape == asked)
+        # Polled more often than in the recording, an address gives its last answer again.
+        exchange = next(exact, waiting[0] if waiting else known[-1])
+        exchange.used = True
+        answer = dict(exchange.entry)
+        if "body" in answer:
+            answer["body"] = echoed(self._recording.body(answer["body"]), exchange.shape, asked)
+        return answer
+
+    def next_for(self, paused: Paused) -> str:
+        """The recorded request that `paused` most likely takes the place of."""
+        waiting = [each.entry for each in self._exchanges if not each.used]
+        path = paused.url.partition("?")[0]
+        alike = (entry for entry in waiting if entry["url"].partition("?")[0] == path)
+        entry = next(alike, next((e for e in waiting if e["type"] == paused.type), None))
+        if entry is None:
+            return "no further request"
+        return spelled(entry["method"], entry["url"], self._recording.body(entry["sent"]))
+
+    def outstanding(self, after: int, before: float) -> bool:
+        """Whether the page has yet to ask for something that it had between these two events."""
+        return any(
+            not each.used and after <= each.entry["seq"] < before
+            for each in self._exchanges
+            if each.entry["type"] not in INCIDENTAL
+        )
+
+
+def spelled(method: str, url: str, body: bytes) -> str:
+    return f"{method} {url} {body.decode(errors='replace')}".strip()
+
+
+async def deliver(paused: Paused, answer: Entry) -> None:
+    if "error" in answer:
+        await paused.send("failRequest", errorReason=answer["error"])
+        return
+    headers = [each for each in answer["headers"] if each["name"].lower() not in _OF_THE_WIRE]
+    if "seed" in answer:
+        headers.append(timing_header(answer["seed"], answer["clock"], replayed=True))
+    await paused.send(
+        "fulfillRequest",
+        responseCode=answer["status"],
+        responsePhrase=answer["phrase"] or "OK",
+        responseHeaders=headers,
+        body=base64.b64encode(answer["body"]).decode(),
+    )

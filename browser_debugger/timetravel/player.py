@@ -1,0 +1,219 @@
+"""Plays a recording up to its target, or until the script parts from it, and then goes live."""
+
+import asyncio
+import contextlib
+import functools
+import math
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from browser_debugger.control.call import Call
+from browser_debugger.control.home import Home, Unreachable, call
+from browser_debugger.control.session import Session
+from browser_debugger.control.stop import Stop
+from browser_debugger.events.catalogue import BOOKKEEPING
+from browser_debugger.events.event import Event
+from browser_debugger.events.text import one_line
+from browser_debugger.timetravel import network
+from browser_debugger.timetravel.calls import CallPlayer, Difference
+from browser_debugger.timetravel.recorder import Recorder
+from browser_debugger.timetravel.recording import CALL_STARTS, Recording, Target
+from browser_debugger.timetravel.sockets import Socket, SocketPlayer
+from browser_debugger.timetravel.tap import Paused
+
+# How long going live waits for requests that the page had made by then, so none is sent twice.
+SETTLE_POLLS, POLL = 75, 0.02
+# Their number varies with timing, so a target of these types is found by the calls around it.
+_UNCOUNTABLE = (
+    CALL_STARTS | BOOKKEEPING | {"action_end", "console_error", "page_error", "http_error"}
+)
+
+
+class Player:
+    def __init__(
+        self,
+        session: Session,
+        recording: Recording,
+        target: Target | None,
+        recorder: Recorder | None,
+        *,
+        with_network: bool,
+        tools: dict[str, bool],
+    ) -> None:
+        self.live = False
+        self.with_network = with_network
+        self.on_live: list[tuple[Home, Callable[[], Coroutine[Any, Any, None]]]] = []
+        self._session = session
+        self._recording = recording
+        self._target = target
+        self._recorder = recorder
+        self._until = target.seq if target else math.inf
+        self._calls = CallPlayer(recording, self._until, with_network, tools)
+        self._network = network.NetworkPlayer(recording, self._calls.codes)
+        self._sockets = SocketPlayer(recording, recorder)
+        self._storage = iter(recording.of("storage"))
+        self._seen: Counter[str] = Counter()
+        self._held: list[Paused] = []
+        self._diverged = False
+        self._last_strict = 0
+        session.stops.before_resuming.append(self._answered)
+
+    def call_began(self, made: Call) -> None:
+        if self.live:
+            return
+        calls = self._calls
+        if past := calls.find(made):
+            calls.take(past)
+            self._last_strict = past.seq if calls.is_strict(past) else self._last_strict
+            if difference := calls.answer(past, made):
+                self.diverge(difference, made)
+        elif self._target and calls.due() is None:
+            self._reach_target(made)
+        elif calls.is_strict(made):
+            self.diverge(calls.difference(made), made)
+        self._advance()
+
+    def seen(self, event: Event, made: Call | None, page: Any, background: bool) -> None:
+        self._seen[event.event_type] += 1
+        target = self._target
+        if self.live or not target or event.event_type != target.event_type:
+            return
+        reached = self._seen[event.event_type] >= target.occurrence and self._calls.due() is None
+        if reached and event.event_type not in _UNCOUNTABLE:
+            if background:
+                self._session.observe("went_live", self._go_live(), page)
+            else:
+                self._reach_target(made)
+
+    def script_ended(self) -> None:
+        if self.live or self._diverged or self._session.stops.quitting:
+            return
+        if self._calls.due():
+            self.diverge(self._calls.difference(None))
+        elif self._target:
+            self._reach_target(None)
+
+    def diverge(
+        self, difference: Difference, made: Call | None = None, *, background: bool = False
+    ) -> None:
+        """Stop before anything is sent. The stop's end decides between going live and quitting."""
+        session = self._session
+        if self._diverged or self.live:
+            return
+        self._diverged = True
+        redact = session.redactor.text
+        data = {name: one_line(redact(text), 400) for name, text in difference._asdict().items()}
+        if not self._recording.whole:
+            data["note"] = f"the recording is cut short after event {self._recording.last_seq}"
+        session.breakpoints.until = "divergence"
+        session.notices.say("divergence\n" + "\n".join(f"  {k}: {v}" for k, v in data.items()))
+        if background:
+            session.observe("divergence", data, None)
+        else:
+            session.stops.consider(session.record("divergence", data), call=made)
+
+    def _answered(self, stop: Stop) -> None:
+        if stop.event.event_type != "divergence" or self._session.stops.quitting:
+            return
+        if stop.answered:
+            self._session.record("went_live", self._go_live())
+        else:
+            self._session.stops.quit("divergence")
+
+    def _reach_target(self, made: Call | None) -> None:
+        for home, _ in self.on_live[:1]:
+            with contextlib.suppress(Unreachable):
+                home.run(self._settle())
+        if not self.live:
+            self._session.stops.consider(
+                self._session.record("went_live", self._go_live()), call=made
+            )
+
+    async def _settle(self) -> None:
+        self._sockets.position = self._until - 1
+        for _ in range(SETTLE_POLLS if self.with_network else 0):
+            if self.live or not self._network.outstanding(self._last_strict, self._until):
+                return
+            await asyncio.sleep(POLL)
+
+    def _go_live(self) -> dict[str, Any]:
+        self.live = True
+        for paused in self._held:
+            self._on(paused.tap.home, functools.partial(paused.send, "continueRequest"))
+        for home, work in self.on_live:
+            self._on(home, work)
+        at = self._calls.position if self._diverged or not self._target else self._target.seq
+        return {"parent": self._recording.trace.stem, "parent_seq": at}
+
+    @staticmethod
+    def _on(home: Home, work: Callable[[], Coroutine[Any, Any, Any]]) -> None:
+        with contextlib.suppress(Unreachable, RuntimeError):
+            if home.reachable:  # the script's next call must find it done
+                home.run(work())
+            elif home is Home.here():
+                home.spawn(work())
+            else:
+                home.loop.call_soon_threadsafe(lambda: home.spawn(work()))
+
+    def _advance(self) -> None:
+        """Sockets may say whatever they had said before the next thing that the script does."""
+        due = self._calls.due()
+        self._sockets.position = (due.seq if due else self._until) - 1
+
+    async def request(self, paused: Paused) -> None:
+        answer = None if self.live else self._network.find(paused)
+        if self.live:
+            await paused.send("continueRequest")
+        elif answer and ("body" in answer or "error" in answer):
+            if self._recorder:
+                kept = ("status", "phrase", "headers", "body", "error", "seed", "clock")
+                self._recorder.exchange(paused, {k: v for k, v in answer.items() if k in kept})
+            await network.deliver(paused, answer)
+        elif answer is None and paused.type in network.INCIDENTAL:
+            await paused.send("failRequest", errorReason="BlockedByClient")
+        else:
+            self._held.append(paused)  # it is sent on going live
+            if answer:
+                self._session.notices.once(
+                    f"{paused.url} is a stream, and waits until the run is live"
+                )
+            elif answer is None:
+                actual = network.spelled(paused.method, paused.url, paused.body)
+                self.diverge(Difference(self._network.next_for(paused), actual), background=True)
+
+    async def watch(self, context: Any, home: Home) -> None:
+        """Give a new context its starting state, and stand in for its sockets' servers."""
+        if stored := next(self._storage, None):
+            state = self._recording.value(stored["state"])
+            if state["origins"] and hasattr(context, "set_storage_state"):
+                await call(context.set_storage_state, state)
+            elif state["cookies"]:
+                await call(context.add_cookies, state["cookies"])
+
+        def opened(route: Any) -> None:
+            if self.live:
+                route.connect_to_server()
+                return
+            if not self._sockets.knows(route.url):
+                self.diverge(
+                    Difference("no such socket", f"WebSocket {route.url}"), background=True
+                )
+            socket = self._sockets.open(route)
+            self.on_live.append((home, socket.go_live))
+            home.spawn(self._feed(socket))
+
+        def escaped(socket: Any) -> None:
+            if not self.live:
+                actual = f"a worker has connected to {socket.url}, which cannot be replayed"
+                self.diverge(Difference("no traffic", actual), background=True)
+
+        await call(context.route_web_socket, "**/*", opened)
+        context.on("page", lambda page: page.on("websocket", escaped))
+        for page in context.pages:
+            page.on("websocket", escaped)
+
+    async def _feed(self, socket: Socket) -> None:
+        while not self.live and not self._session.closed:
+            await asyncio.sleep(POLL)
+            socket.advance(self._sockets.position)

@@ -1,0 +1,152 @@
+"""Writes the recording: the network, the calls and the starting state."""
+
+import base64
+import time
+import weakref
+from typing import Any
+
+import orjson
+
+from browser_debugger.control.call import Call
+from browser_debugger.control.home import Home, call
+from browser_debugger.control.session import Session
+from browser_debugger.events.encoding import encode
+from browser_debugger.timetravel import values
+from browser_debugger.timetravel.seal import FILE_NAME, Entry, SealedWriter, user_key
+from browser_debugger.timetravel.tap import Paused, header
+
+MAX_BODY = 64_000_000
+# Waiting for the end of one of these would hold the page up for ever.
+_STREAMS = (
+    "text/event-stream",
+    "multipart/x-mixed-replace",
+    "application/x-ndjson",
+    "video/",
+    "audio/",
+)
+
+
+class Recorder:
+    def __init__(self, session: Session, seed: str) -> None:
+        self._session = session
+        self._key = user_key(create=True)
+        self._seed = seed
+        self._writer: SealedWriter | None = None
+        self._failed = False
+        self._numbers: weakref.WeakKeyDictionary[Call, int] = weakref.WeakKeyDictionary()
+        self._count = 0
+        self._streams: set[str] = set()
+
+    def add(self, kind: str, /, **entry: Any) -> None:
+        """Write an entry. Values that are bytes are stored by content."""
+        if self._failed:
+            return
+        try:
+            writer = self._writer or self._open()
+            stored = {k: writer.store(v) if isinstance(v, bytes) else v for k, v in entry.items()}
+            writer.add({"entry": kind, "seq": self._session.last_seq, **stored})
+        except Exception as error:
+            self._failed = isinstance(error, OSError)  # a torn frame ends what can be read
+            self._session.notices.fault("recording", error)
+
+    def close(self) -> None:
+        self.add("end")
+        if self._writer:
+            self._writer.close()
+
+    def _open(self) -> SealedWriter:
+        self._session.start()  # the trace's folder is settled from here on
+        self._writer = SealedWriter(self._session.writer.side_dir / FILE_NAME, self._key)
+        self._writer.add({"entry": "header", "seed": self._seed, "time": time.time()})
+        return self._writer
+
+    def call_began(self, made: Call) -> None:
+        if made in self._numbers:
+            return  # retried at the prompt; its end tells how
+        self._count += 1
+        self._numbers[made] = self._count
+        about = {"kind": made.kind, "name": made.name, "strict": made.strict, "who": made.who}
+        parent = self._numbers.get(made.parent) if made.parent else None
+        asked = encode(made.signature())
+        self.add("call", number=self._count, parent=parent, asked=orjson.dumps(asked), **about)
+
+    def call_ended(self, made: Call) -> None:
+        if made not in self._numbers:
+            return
+        entry: Entry = {"number": self._numbers[made], "drove_browser": made.drove_browser}
+        if made.kind != "llm" and made.edited & {"name", "args"}:
+            entry["edited"] = {"name": made.name, "args": encode(made.args)}
+        try:
+            entry["answer"] = orjson.dumps(values.pack(made.saved()))
+        except values.Unsupported as what:
+            entry["unsupported"] = str(what)
+        self.add("call_end", **entry)
+
+    async def watch(self, context: Any, home: Home) -> None:
+        state = {"cookies": await call(context.cookies), "origins": []}
+        if not context.pages or context.pages[0].url == "about:blank":
+            state = await call(context.storage_state)
+        self.add("storage", state=orjson.dumps(state))
+        context.on("request", self._asked)
+        context.on("requestfinished", lambda request: self._finished(request, home))
+        context.on("page", self._watch_sockets)
+        for page in context.pages:
+            self._watch_sockets(page)
+
+    def _asked(self, request: Any) -> None:
+        """A request that is never answered is no divergence when it comes again."""
+        if request.resource_type in ("document", "xhr", "fetch", "eventsource"):
+            body = request.post_data_buffer or b""
+            self.add("asked", method=request.method, url=request.url, sent=body)
+
+    def _finished(self, request: Any, home: Home) -> None:
+        async def keep_stream() -> None:
+            response = await call(request.response)
+            self.add("streamed", url=request.url, body=await call(response.body))
+
+        if request.url in self._streams:
+            self._streams.discard(request.url)
+            home.spawn(keep_stream())
+
+    async def response(self, paused: Paused, page: dict[str, Any]) -> None:
+        """Keep the answer to a request that has come back."""
+        params = paused.params
+        headers = params.get("responseHeaders", [])
+        entry: Entry = {"status": params.get("responseStatusCode"), "headers": headers, **page}
+        length = header(headers, "content-length")
+        if "responseErrorReason" in params:
+            entry = {"error": params["responseErrorReason"]}
+        elif header(headers, "content-type").lower().startswith(_STREAMS) and not (
+            length.isdecimal() and int(length) <= MAX_BODY
+        ):
+            self._streams.add(paused.url)
+        elif length.isdecimal() and int(length) > MAX_BODY:
+            self._session.notices.once(f"a response over {MAX_BODY // 10**6} MB is not recorded")
+        elif entry["status"] in range(300, 400) and header(headers, "location"):
+            entry["body"] = b""
+        elif reply := await paused.send("getResponseBody"):
+            body = reply["body"]
+            entry["body"] = base64.b64decode(body) if reply["base64Encoded"] else body.encode()
+        self.exchange(paused, entry | {"phrase": params.get("responseStatusText", "")})
+
+    def exchange(self, paused: Paused, answer: Entry) -> None:
+        request = {"method": paused.method, "url": paused.url, "sent": paused.body}
+        self.add("http", **answer | request | {"type": paused.type})
+
+    def _watch_sockets(self, page: Any) -> None:
+        def opened(socket: Any) -> None:
+            number = self.socket(socket.url)
+            socket.on("framesent", lambda data: self.message(number, data, sent=True))
+            socket.on("framereceived", lambda data: self.message(number, data, sent=False))
+
+        page.on("websocket", opened)
+
+    def socket(self, url: str) -> int:
+        self._count += 1
+        self.add("socket", number=self._count, url=url)
+        return self._count
+
+    def message(self, socket: int, data: str | bytes, sent: bool) -> None:
+        text = isinstance(data, str)
+        body = data.encode() if isinstance(data, str) else data
+        self.add("message", number=socket, from_page=sent, text=text, body=body)

@@ -1,0 +1,137 @@
+"""A past run, loaded for playback, and the event up to which it is played."""
+
+import contextlib
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from browser_debugger.events.catalogue import ACTIONS, near_miss
+from browser_debugger.events.errors import UsageError
+from browser_debugger.events.event import Event
+from browser_debugger.runs.conversation import Conversation
+from browser_debugger.timetravel.seal import FILE_NAME, Entry, SealedReader
+from browser_debugger.trace.reader import TraceReader
+from browser_debugger.trace.side import restored
+
+CALL_STARTS = ACTIONS | {"llm_request", "tool_call"}
+
+
+@dataclass(eq=False)
+class PastCall:
+    number: int
+    seq: int
+    kind: str
+    name: str
+    strict: bool
+    asked: str | Any  # the name of a stored body, or the value itself
+    who: str = ""
+    parent: int | None = None
+    end: Entry | None = None
+    used: bool = False
+
+
+@dataclass(frozen=True)
+class Target:
+    """The event from which the run is live: the `occurrence`-th of its type."""
+
+    seq: int
+    event_type: str
+    occurrence: int
+
+
+@dataclass
+class Recording:
+    trace: Path
+    time: float = 0.0
+    seed: str | None = None
+    calls: list[PastCall] = field(default_factory=list)
+    entries: dict[str, list[Entry]] = field(default_factory=dict)
+    sealed: SealedReader | None = None
+    last_seq: int = 0
+    whole: bool = False
+
+    def of(self, kind: str) -> list[Entry]:
+        return self.entries.get(kind, [])
+
+    def body(self, name: str) -> bytes:
+        assert self.sealed is not None
+        return self.sealed.body(name)
+
+    def value(self, stored: Any) -> Any:
+        return orjson.loads(self.body(stored)) if self.sealed else stored
+
+
+def load(trace: Path, *, network: bool) -> Recording:
+    """Without `network`, the trace itself can stand in for a recording."""
+    path = trace.with_suffix("") / FILE_NAME
+    if path.is_file():
+        return _from_sealed(trace, SealedReader(path))
+    if network:
+        raise UsageError(
+            f"{trace} has no recording ({path} is missing); record a run with `run --record`, "
+            "or replay only its model's answers with --network live"
+        )
+    return _from_trace(trace)
+
+
+def _from_sealed(trace: Path, sealed: SealedReader) -> Recording:
+    recording = Recording(trace, sealed=sealed)
+    calls: dict[int, PastCall] = {}
+    for entry in sealed.entries():
+        kind = entry.pop("entry")
+        recording.last_seq = entry.get("seq", 0)
+        if kind == "header":
+            recording.seed, recording.time = entry["seed"], entry["time"]
+        elif kind == "call":
+            calls[entry["number"]] = PastCall(**entry)
+        elif kind == "call_end":
+            calls[entry["number"]].end = entry
+        else:
+            recording.entries.setdefault(kind, []).append(entry)
+    if recording.seed is None:
+        raise UsageError(f"{sealed.path} is cut short: it holds nothing")
+    recording.calls, recording.whole = list(calls.values()), bool(recording.of("end"))
+    return recording
+
+
+def _from_trace(trace: Path) -> Recording:
+    recording, conversation = Recording(trace, whole=True), Conversation()
+    calls: dict[int, PastCall] = {}
+    for event in TraceReader(trace):
+        data, seq = restored(trace, event).data, event.seq
+        recording.time, recording.last_seq = recording.time or event.ts, seq
+        if event.event_type == "llm_request":
+            calls[seq] = PastCall(seq, seq, "llm", "", True, conversation.body(event))
+        elif event.event_type in CALL_STARTS and not data.get("during_stop"):
+            kind = "tool" if "tool" in data else "action"
+            calls[seq] = PastCall(
+                seq, seq, kind, str(data.get("tool") or data.get("method")), False, None
+            )
+        elif event.event_type == "llm_response":
+            with contextlib.suppress(KeyError, TypeError):
+                calls[data["call"]].end = {"seq": seq, "answer": {"event": data}}
+    recording.calls = list(calls.values())
+    return recording
+
+
+def find_target(trace: Path, to: str) -> Target:
+    """`to` is an event's number, an event type, or `step:N`."""
+    wanted = to.strip().lower()
+    seen: Counter[str] = Counter()
+    last = Event("")
+    for last in TraceReader(trace):
+        seen[last.event_type] += 1
+        step = last.event_type == "step_start" and wanted == f"step:{last.step}"
+        if step or wanted in (str(last.seq), last.event_type.lower()):
+            return Target(last.seq, last.event_type, seen[last.event_type])
+    if wanted.lstrip("-").isdecimal():
+        raise UsageError(
+            f"--to {to} is past the end or before the start: {trace} has events 1 to {last.seq}"
+        )
+    if wanted.startswith("step:"):
+        raise UsageError(f"--to {to} is past the end: {trace} has {seen['step_start']} steps")
+    hint = f"; did you mean {meant}?" if (meant := near_miss(wanted, seen)) else ""
+    raise UsageError(f"--to {to}: {trace} has no such event{hint}")
