@@ -21,6 +21,7 @@ PROGRAM = "browser-debugger"
 COMMANDS = {
     "run": "browser_debugger.cli.run",
     "replay": "browser_debugger.cli.replay",
+    "diff": "browser_debugger.cli.diff",
     "detect": "browser_debugger.cli.detect",
     "recipes": "browser_debugger.cli.recipes",
     "demo": "browser_debugger.cli.demo",

@@ -1,0 +1,203 @@
+"""Reads a run as items to compare: its events, less all that is incidental."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from browser_debugger.events.catalogue import ACTIONS, BOOKKEEPING, DETECTIONS, KNOWN
+from browser_debugger.events.errors import UsageError
+from browser_debugger.events.event import Event
+from browser_debugger.runs.conversation import Conversation
+from browser_debugger.trace.reader import TraceReader
+from browser_debugger.trace.side import restored
+
+MAX_DEPTH = 100
+LOOPBACK_PORT = re.compile(r"(\b127\.0\.0\.1|\blocalhost|\[::1\])(?::|%3[Aa])\d+")
+_IGNORED = (BOOKKEEPING - {"edit"}) | {"went_live", "divergence", "step_end"}
+_ENDS = frozenset({"action_end", "llm_response", "tool_result", "error", "call_interrupted"})
+# What the run chose to do. A timestamp that it types or passes on is a real difference.
+_EXACT = ACTIONS | {"action_end", "tool_call", "llm_response", "edit"}
+_INCIDENTAL = frozenset({"duration_ms", "elapsed_ms", "ts", "timestamp", "pid", "side_files"})
+_OURS = _INCIDENTAL | {"call", "parent", "file", "line", "replayed", "stack", "traceback"}
+_DROPPED = dict.fromkeys(KNOWN, _OURS) | {
+    **dict.fromkeys(DETECTIONS, _OURS | {"confidence", "evidence", "rules", "signals"}),
+    "llm_response": _OURS | {"tokens", "retries"},
+    "workspace_commit": _OURS | {"commit", "diff"},
+    "nav": _OURS | {"from_url"},
+}
+_TRACING = frozenset({"request_id", "trace_id", "span_id", "correlation_id", "session_id"})
+_MODEL_IDS = frozenset({"id", "call_id", "tool_call_id", "tool_use_id", "previous_response_id"})
+_PAYLOADS = frozenset({"args", "arguments", "input", "response", "properties"})
+_DIGIT = re.compile(r"\d")
+_BUSTER = re.compile(r"([?&](?:_|nonce|cb|cache_?bust(?:er)?|no_?cache)=)[\w.-]+")
+_EPOCH = re.compile(r"(?<![\w/.])(1\d{9})(?:\d{3}){0,3}(?:\.\d+)?\b")
+_QUERY_EPOCH = re.compile(r"(?:(?<=\?)|(?<=[?&]t=)|(?<=[?&]ts=))(1\d{9})(?:\d{3})?\b")
+_MOMENT = re.compile(
+    r"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\b)\d{1,2}:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|(?<= at )0x[0-9a-f]{6,}"
+)
+_IN_PROMPT = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d|(?<![/=])\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+)
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Request:
+    """A recorded request. `key` and `answer` are compared and never shown."""
+
+    seq: int
+    method: str
+    url: str
+    status: int | None
+    key: str
+    answer: str = ""
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    event_type: str
+    seq: int
+    step: int
+    data: dict[str, Any]
+    source: str | None = None
+    hidden: Request | None = None
+
+
+@dataclass
+class Run:
+    trace: Path
+    events: list[Event]
+    info: dict[str, Any] = field(default_factory=dict)
+    acted_at_stop: int | None = None
+
+
+def read_run(trace: Path) -> Run:
+    run = Run(trace, [restored(trace, event) for event in TraceReader(trace)])
+    if not run.events:
+        raise UsageError(f"{trace} holds no events")
+    return run
+
+
+def near(seconds: float, moments: Iterable[float]) -> bool:
+    return any(abs(seconds - moment) < _DAY for moment in moments)
+
+
+class Normaliser:
+    """Makes one run's items. A number near one of `moments` is taken for a timestamp."""
+
+    def __init__(self, run: Run, moments: list[float]) -> None:
+        self._run, self._moments = run, moments
+        self._conversation = Conversation()
+        # Conversations as a tree, so that a long one costs no more than its new messages.
+        self._nodes: dict[tuple[int, str], int] = {}
+        self._parents = [0]
+        self._tails: dict[int, tuple[int, int]] = {}
+
+    def items(self) -> list[Item]:
+        items: list[Item] = []
+        actions: dict[int, Item] = {}
+        at_stop: set[int] = set()
+        for event in _settled(self._run.events):
+            kind, data, call = event.event_type, event.data, _int(event.data.get("call"))
+            if kind in ("session_start", "session_info"):
+                self._run.info |= data
+            elif data.get("during_stop") or call in at_stop:
+                at_stop.add(event.seq)
+                self._run.acted_at_stop = self._run.acted_at_stop or event.seq
+                if kind == "llm_request":
+                    self._data(event)  # a later request may continue it
+            elif kind == "action_end" and call in actions:
+                actions.pop(call).data.update(self._data(event))
+            elif kind not in _IGNORED:
+                source = f"{data['file']}:{data.get('line')}" if "file" in data else None
+                items.append(Item(kind, event.seq, event.step, self._data(event), source))
+                if kind in ACTIONS:
+                    actions[event.seq] = items[-1]
+        return items
+
+    def _data(self, event: Event) -> dict[str, Any]:
+        kind = event.event_type
+        dropped = _DROPPED.get(kind, _INCIDENTAL)
+        data = {k: v for k, v in event.data.items() if k not in dropped and v is not None}
+        if kind == "llm_request":
+            return self._request(event.seq, data)
+        if kind in ("error", "session_end", "tool_result"):
+            for key in data.keys() & {"message", "reason", "error"}:
+                # Playwright's log of retries depends on timing.
+                data[key] = str(data[key]).partition("Call log:")[0].rstrip()
+        text = self._exact if kind in _EXACT else self._loose
+        skip = _MODEL_IDS if kind == "llm_response" else _TRACING
+        return dict(self._clean(data, text, skip))
+
+    def _request(self, seq: int, data: dict[str, Any]) -> dict[str, Any]:
+        """Holds the messages that the run has not sent before, and always the last."""
+        link = data.pop("continues", None)
+        link = link if isinstance(link, dict) else {}
+        data = self._clean(data, self._prompt, _MODEL_IDS)
+        settings = {"params": data.pop("params", None), "continues": link}
+        data["params"] = self._conversation.body(Event("llm_request", settings, seq=seq))
+        node, count = self._tails.get(_int(link.get("seq")), (0, 0))
+        while count > max(_int(link.get("messages")), 0):
+            node, count = self._parents[node], count - 1
+        messages, fresh = data.get("messages", []), {}
+        messages = messages if isinstance(messages, list) else [messages]
+        for message in messages:
+            parent, node = node, self._nodes.setdefault((node, repr(message)), len(self._parents))
+            if node == len(self._parents):
+                self._parents.append(parent)
+                fresh[str(count)] = message
+            count += 1
+        self._tails[seq] = node, count
+        if messages:
+            fresh[str(count - 1)] = messages[-1]
+        return data | {"messages": fresh, "message_count": count}
+
+    def _clean(
+        self, value: Any, text: Callable[[str], str], skip: frozenset[str], depth: int = 0
+    ) -> Any:
+        if isinstance(value, str):
+            return text(value) if _DIGIT.search(value) else value
+        if depth > MAX_DEPTH:
+            raise UsageError(f"{self._run.trace} holds a value nested over {MAX_DEPTH} deep")
+        if isinstance(value, dict):
+            return {
+                k: self._clean(v, text, frozenset() if k in _PAYLOADS else skip, depth + 1)
+                for k, v in value.items()
+                if k not in skip
+            }
+        if isinstance(value, list):
+            return [self._clean(item, text, skip, depth + 1) for item in value]
+        if isinstance(value, float) and text != self._exact and near(value, self._moments):
+            return "<time>"
+        return value
+
+    def _exact(self, text: str) -> str:
+        text = LOOPBACK_PORT.sub(r"\1", text)
+        if "?" in text:
+            text = _QUERY_EPOCH.sub(self._epoch, _BUSTER.sub(r"\1~", text))
+        return text
+
+    def _loose(self, text: str) -> str:
+        return _EPOCH.sub(self._epoch, _MOMENT.sub("~", self._exact(text)))
+
+    def _prompt(self, text: str) -> str:
+        return _IN_PROMPT.sub("~", self._loose(text))
+
+    def _epoch(self, found: re.Match[str]) -> str:
+        return "~" if near(int(found[1]), self._moments) else found[0]
+
+
+def _settled(events: list[Event]) -> Iterable[Event]:
+    """Calls that ran side by side end in any order; take the order in which they began."""
+    for ends, group in groupby(events, lambda e: e.event_type in _ENDS and "call" in e.data):
+        batch = list(group)
+        together = ends and len(batch) > 1 and len({e.event_type for e in batch}) == 1
+        yield from sorted(batch, key=lambda e: _int(e.data["call"])) if together else batch
+
+
+def _int(value: object) -> int:
+    return value if isinstance(value, int) else -1

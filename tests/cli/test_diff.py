@@ -1,0 +1,127 @@
+import json
+import random
+import subprocess
+import sys
+import time
+
+import pytest
+
+from browser_debugger import Tracer
+from browser_debugger.runs.diff import compare
+from browser_debugger.runs.diff_align import in_order
+from browser_debugger.timetravel.seal import FILE_NAME, SealedWriter
+
+CLICK = ("click", {"method": "click", "selector": "#go"})
+
+
+@pytest.fixture
+def trace(tmp_path):
+    def write(*events):
+        with Tracer(task="Shop", trace_dir=tmp_path) as tracer:
+            for kind, data in events:
+                tracer.emit(kind, **data)
+        return tracer.path
+
+    return write
+
+
+def cli(*args):
+    command = [sys.executable, "-m", "browser_debugger", "diff", *map(str, args)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def typed(text):
+    return "type", {"method": "fill", "selector": "#q", "text": text}
+
+
+def nav(url, status=200):
+    return "nav", {"to_url": url, "status": status}
+
+
+def prompt(*texts, **more):
+    return "llm_request", {"messages": [{"content": text} for text in texts], **more}
+
+
+def answer(call_id, item):
+    return "llm_response", {"tool_calls": [{"id": call_id, "args": {"id": item}}]}
+
+
+def test_incidental_things_are_no_difference(trace):
+    errors = [("console_error", {"message": text}) for text in "xy"]
+    a = trace(
+        *(prompt("At 2026-01-01T10:00:00Z"), prompt("Go", continues={"seq": 2, "messages": 1})),
+        *(CLICK, nav("http://127.0.0.1:4000/a?_=1"), *errors, answer("call_1", 7)),
+    )
+    b = trace(
+        *(prompt("At 2026-01-02T11:00:01Z"), prompt("At 2026-01-02T11:00:09Z", "Go")),
+        *(nav("http://127.0.0.1:5000/a?_=2"), errors[1], ("went_live", {}), CLICK, errors[0]),
+        *(("breakpoint_hit", {}), ("click", {"during_stop": True}), answer("call_2", 7)),
+    )
+    assert compare(a, b)["same"]
+    assert cli(a, b).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "source"),
+    [
+        (typed("user4821"), typed("user977"), "random"),
+        (typed(f"{time.time():.0f}"), typed(f"{time.time() + 5:.0f}"), "clock"),
+        (typed("red"), typed("blue"), "script"),
+        (prompt("Buy one"), prompt("Buy two"), "script"),
+        (nav("/a"), nav("/a", 403), "server"),
+        (answer("x", 7), answer("x", 8), "model"),
+        (("tool_result", {"result": 1}), ("tool_result", {"result": True}), "tool"),
+        (("resumed", {}), ("edit", {"field": "args", "after": 2}), "edit"),
+    ],
+)
+def test_the_first_difference_and_its_cause(trace, a, b, source):
+    result = compare(trace(CLICK, a, CLICK), trace(CLICK, b, CLICK))
+    assert (result["first"], result["drift"]["source"]) == (1, source)
+    assert result["counts"]["same"] == len(result["rows"]) - 1
+
+
+def test_an_extra_round_of_a_loop_does_not_shift_the_rest(trace):
+    rounds = [event for word in "abcd" for event in (typed(word), CLICK)]
+    counts = compare(trace(*rounds), trace(*rounds[2:]))["counts"]
+    assert (counts["only_a"], counts["only_b"], counts["changed"]) == (2, 0, 0)
+
+
+def test_pairs_are_equal_and_rise():
+    rng = random.Random(1)
+    for _ in range(300):
+        a, b = (rng.choices(range(9), k=rng.randrange(14)) for _ in "ab")
+        pairs = list(in_order(a, b))
+        assert all(a[i] == b[j] for i, j in pairs)
+        assert all(list(side) == sorted(set(side)) for side in zip(*pairs, strict=True))
+        assert bool(pairs) == bool(set(a) & set(b))
+
+
+def test_the_report_is_safe_text_and_bad_input_exits_2(trace, tmp_path):
+    a, b = trace(typed("long " * 90 + "red")), trace(typed("long " * 90 + "blue\x9b\x1b[2J"))
+    shown = cli(a, b)
+    assert shown.returncode == 1
+    assert "blue" in shown.stdout
+    assert not {"\x1b", "\x9b"} & set(shown.stdout)
+    missing = cli(a, tmp_path / "none.jsonl")
+    assert (missing.returncode, missing.stderr.count("\n")) == (2, 1)
+
+
+def test_recorded_requests_are_compared_and_never_shown(trace, monkeypatch):
+    def recorded(body):
+        path = trace(CLICK)
+        writer = SealedWriter(path.with_suffix("") / FILE_NAME, b"key")
+        writer.add({"entry": "header", "seed": "1", "time": time.time()})
+        request = {"method": "POST", "url": "http://me:hunter2@localhost/a/hunter2?k=hunter2"}
+        writer.add({"entry": "http", "seq": 2, "type": "XHR", "sent": writer.store(body)} | request)
+        writer.add({"entry": "end"})
+        writer.close()
+        return path
+
+    monkeypatch.setenv("BROWSER_DEBUGGER_KEY", "key")
+    a, b = recorded(b"pw=hunter2&nonce=1"), recorded(b"pw=hunter3&nonce=1")
+    assert cli(a, recorded(b"pw=hunter2&nonce=2")).returncode == 0
+    shown = cli(a, b, "--json").stdout
+    assert json.loads(shown)["rows"][1]["changes"][0]["field"] == "sent"
+    assert "hunter" not in shown
+    monkeypatch.setenv("BROWSER_DEBUGGER_KEY", "other")
+    assert "wrong key" in cli(a, b).stderr
