@@ -87,6 +87,11 @@ class Done:
         return [event["event_type"] for event in self.events()]
 
     @property
+    def trace(self):
+        (path,) = self.traces.glob("*.jsonl")
+        return str(path)
+
+    @property
     def dumps(self):
         return [self.traces / data["dir"] for data in self.data("dom_dump")]
 
@@ -135,6 +140,13 @@ class Runner:
             timeout=90,
         )
         return Done(done.returncode, done.stdout, done.stderr, self.traces)
+
+    def record(self, *flags):
+        """Record a run. Later runs write to another folder, and start with a clean site log."""
+        done = self.run("--record", *flags).ok()
+        folder = self.traces.rename(self.folder / f"recorded-{len(list(self.folder.iterdir()))}")
+        self.site.requests.clear()
+        return Done(done.code, done.out, done.err, folder)
 
     def spawn(self, *flags, bare=False):
         """The same, on a real terminal."""

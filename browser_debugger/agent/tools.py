@@ -145,7 +145,7 @@ def _call_for(tool: Tool, args: Any, kwargs: dict[str, Any]) -> XrayCall | None:
         return None  # another hook has announced this very call
     try:
         return XrayCall(session, tool, args, kwargs)
-    except TypeError:  # wrong arguments: let Python say so itself
+    except (TypeError, ValueError):  # wrong arguments, which Python will name; or a built-in
         return None
 
 

@@ -104,6 +104,8 @@ class Watch:
             if self.sensor.undecided and not self.closed and not turns.busy:
                 await asyncio.sleep(0.02)
         await self.flush()
+        if self.session.tape:
+            await self.session.tape.caught_up()
 
     async def ask_about_focus(self) -> None:
         """Learn what kind of field was just typed into, when the sensor has not said yet."""

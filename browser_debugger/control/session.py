@@ -61,6 +61,8 @@ class Tape(Protocol):
 
     def script_ended(self) -> None: ...
     async def watch(self, context: Any, home: Home) -> None: ...
+    async def caught_up(self) -> None:
+        """Wait for what is still being fetched from a browser that is about to close."""
 
 
 class Session:

@@ -53,6 +53,8 @@ class Stops:
         self.on_quit: Callable[[], object] = lambda: None
         self.on_interrupt: Callable[[], object] = lambda: None
         self.before_resuming: list[Callable[[Stop], object]] = []
+        # Where to stop for an error that a framework raises after the user's code has returned.
+        self.last_frame: FrameType | None = None
         self.queued = 0
         self._quit_raised = False
 
@@ -64,8 +66,7 @@ class Stops:
 
     def warm_up(self) -> None:
         """Get the front end ready, if a stop would go to it."""
-        attended = self.mode is None and not self.on_break
-        if self.frontend and (self.mode == "prompt" or (attended and self.frontend.available())):
+        if self.frontend and self.attended:
             self.frontend.warm_up()
 
     def gate(self) -> None:
@@ -110,6 +111,8 @@ class Stops:
             return self._stop_soon(home, event, why, page)
         if error is not None:
             frame = frames.users_frame(frames.raising_frames(error.__traceback__))
+            if not (frame and frames.is_users(frame)):
+                frame = self.last_frame or frame
         else:
             frame = call.frame if call else frames.users_frame(frames.outwards(sys._getframe()))
             if frame and home and not home.sync and not frames.is_users(frame):

@@ -1,11 +1,13 @@
 """Gives each test a run of its own, and stops at a failure before the fixtures are torn down."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import pytest
 
+from browser_debugger.control.frames import outwards, users_frame
 from browser_debugger.control.session import Outcome
 from browser_debugger.control.stop import Stop
 from browser_debugger.debugger import Debugger
@@ -88,6 +90,7 @@ class Runs:
         session.breakpoints.types.update(self._names)
         session.stops.mode, session.stops.frontend = self._mode, _Uncaptured(self._config)
         session.bus.add("dom_dump", self._dumps.append)
+        session.bus.add("action", self._note_frame)
         for event_type in DETECTIONS:
             session.bus.add(event_type, lambda event: setattr(self, "_detection", event))
         with run.hosting():
@@ -116,6 +119,11 @@ class Runs:
             report.longrepr = "quit at a breakpoint"
         if report.when == "teardown":
             report.browser_debugger_dumps = [str(self._folder / d.data["dir"]) for d in self._dumps]
+
+    def _note_frame(self, _: Event) -> None:
+        """A soft assertion fails only once its test has returned."""
+        if self._run:
+            self._run.session.stops.last_frame = users_frame(outwards(sys._getframe()))
 
     def _failed(self, run: Run, failure: BaseException) -> None:
         before = len(self._dumps)

@@ -103,6 +103,10 @@ class Machine:
         if self._player:
             self._player.script_ended()
 
+    async def caught_up(self) -> None:
+        if self._recorder:
+            await self._recorder.caught_up()
+
     async def watch(self, context: Any, home: Home) -> None:
         """Take a browser context, before the script gets to use it."""
         if self._playing:

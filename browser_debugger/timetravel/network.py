@@ -1,9 +1,11 @@
 """Answers a browser's requests from the recording, each address in its recorded order."""
 
 import base64
+import ipaddress
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from browser_debugger.timetravel.matching import Shape, echoed, shape
 from browser_debugger.timetravel.recording import Recording
@@ -36,6 +38,10 @@ class NetworkPlayer:
             self._by_key[exchange.shape.key].append(exchange)
         self._asked = Counter(self._shape(entry).key for entry in recording.of("asked"))
         self._served: Counter[str] = Counter()
+        cookies = {entry["number"]: entry["headers"] for entry in recording.of("cookies")}
+        for entry in recording.of("http"):
+            if entry.get("number") in cookies:
+                entry["headers"] += cookies[entry["number"]]
         for stream in recording.of("streamed"):
             open_ended = (e.entry for e in self._exchanges if "body" not in e.entry)
             next((e for e in open_ended if e["url"] == stream["url"]), {})["body"] = stream["body"]
@@ -76,6 +82,11 @@ class NetworkPlayer:
             return "no further request"
         return spelled(entry["method"], entry["url"], self._recording.body(entry["sent"]))
 
+    def local_origins(self) -> set[str]:
+        """The recorded pages that were on this machine or its private network."""
+        pages = (urlsplit(e.entry["url"]) for e in self._exchanges if e.entry["type"] == "Document")
+        return {f"{url.scheme}://{url.netloc}" for url in pages if _is_local(url.hostname or "")}
+
     def outstanding(self, after: int, before: float) -> bool:
         """Whether the page has yet to ask for something that it had between these two events."""
         return any(
@@ -83,6 +94,13 @@ class NetworkPlayer:
             for each in self._exchanges
             if each.entry["type"] not in INCIDENTAL
         )
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_private
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local", ".test", ".internal"))
 
 
 def spelled(method: str, url: str, body: bytes) -> str:

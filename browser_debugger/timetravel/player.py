@@ -191,6 +191,11 @@ class Player:
             elif state["cookies"]:
                 await call(context.add_cookies, state["cookies"])
 
+        # A replayed page counts as public, and would be refused its own server once live.
+        for origin in self._network.local_origins():
+            with contextlib.suppress(Exception):  # a Playwright from before that rule
+                await call(context.grant_permissions, ["local-network-access"], origin=origin)
+
         def opened(route: Any) -> None:
             if self.live:
                 route.connect_to_server()

@@ -1,8 +1,10 @@
 """Writes the recording: the network, the calls and the starting state."""
 
+import asyncio
 import base64
 import time
 import weakref
+from collections.abc import Coroutine
 from typing import Any
 
 import orjson
@@ -36,6 +38,8 @@ class Recorder:
         self._numbers: weakref.WeakKeyDictionary[Call, int] = weakref.WeakKeyDictionary()
         self._count = 0
         self._streams: set[str] = set()
+        self._without_cookies: dict[tuple[str, str], list[int]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
 
     def add(self, kind: str, /, **entry: Any) -> None:
         """Write an entry. Values that are bytes are stored by content."""
@@ -88,6 +92,7 @@ class Recorder:
             state = await call(context.storage_state)
         self.add("storage", state=orjson.dumps(state))
         context.on("request", self._asked)
+        context.on("response", lambda response: self._answered(response, home))
         context.on("requestfinished", lambda request: self._finished(request, home))
         context.on("page", self._watch_sockets)
         for page in context.pages:
@@ -99,6 +104,29 @@ class Recorder:
             body = request.post_data_buffer or b""
             self.add("asked", method=request.method, url=request.url, sent=body)
 
+    def _answered(self, response: Any, home: Home) -> None:
+        """The Fetch domain leaves Set-Cookie out, so Playwright is asked for it."""
+
+        async def keep_cookies(number: int) -> None:
+            headers = await call(response.headers_array)
+            if cookies := [each for each in headers if each["name"].lower() == "set-cookie"]:
+                self.add("cookies", number=number, headers=cookies)
+
+        key = (response.request.method, response.url)
+        if waiting := self._without_cookies.get(key):
+            self._in_background(home, keep_cookies(waiting.pop(0)))
+            if not waiting:
+                del self._without_cookies[key]
+
+    def _in_background(self, home: Home, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := home.spawn(work))
+        task.add_done_callback(self._tasks.discard)
+
+    async def caught_up(self) -> None:
+        loop = asyncio.get_running_loop()
+        if tasks := [task for task in list(self._tasks) if task.get_loop() is loop]:
+            await asyncio.wait(tasks, timeout=1)
+
     def _finished(self, request: Any, home: Home) -> None:
         async def keep_stream() -> None:
             response = await call(request.response)
@@ -106,7 +134,7 @@ class Recorder:
 
         if request.url in self._streams:
             self._streams.discard(request.url)
-            home.spawn(keep_stream())
+            self._in_background(home, keep_stream())
 
     async def response(self, paused: Paused, page: dict[str, Any]) -> None:
         """Keep the answer to a request that has come back."""
@@ -127,6 +155,10 @@ class Recorder:
         elif reply := await paused.send("getResponseBody"):
             body = reply["body"]
             entry["body"] = base64.b64decode(body) if reply["base64Encoded"] else body.encode()
+        if "error" not in entry and paused.type not in ("Stylesheet", "Font", "Media"):
+            self._count += 1
+            entry["number"] = self._count
+            self._without_cookies.setdefault((paused.method, paused.url), []).append(self._count)
         self.exchange(paused, entry | {"phrase": params.get("responseStatusText", "")})
 
     def exchange(self, paused: Paused, answer: Entry) -> None:

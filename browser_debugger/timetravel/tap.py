@@ -1,6 +1,6 @@
 """Where a browser's traffic is recorded or answered: CDP's Fetch domain, on the browser itself.
 
-There it sees every page, frame and worker, each hop of a redirect, and Set-Cookie. The script's
+There it sees every page, frame and worker, and each hop of a redirect. The script's
 own routes come before it, so they work the same in a recording and in its playback.
 """
 

@@ -78,6 +78,17 @@ def test_an_attached_agent_keeps_its_dialogs_and_quit_ends_it(sync_runner, site)
     assert files_holding(done.traces, "undeclared-marker") == []
 
 
+@needs("browser_use")
+def test_a_browser_use_agent_replays_with_no_request(sync_runner, site):
+    sync_runner.env["BROWSER_DEBUGGER_KEY"] = "for this test"
+    address = ('f"{site}/login"', repr(f"{site.url}/login"))
+    first = example(sync_runner, "browser_use_agent.py", address).record()
+    example(sync_runner, "browser_use_agent.py", address, ("self.turn += 1", "raise SystemExit(9)"))
+    again = sync_runner.run("--replay", first.trace).ok()
+    assert "Signed in. Errors: False" in again.out and "login_failed" in again.types
+    assert site.requests == []
+
+
 def test_a_browser_use_that_cannot_be_hooked_is_named(sync_runner):
     package = sync_runner.folder / "browser_use"
     package.mkdir()

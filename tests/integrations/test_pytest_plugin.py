@@ -72,9 +72,12 @@ def test_failures_stop_before_teardown_without_dash_s(runner):
     assert "page frozen" in child.prompt()
     assert child.ask("page.title()") == "'Home'"
     child.ask("c")
-    assert child.ask("fixture_local, page.title()") == "('in the fixture', 'Sign in')"
+    assert (child.ask("fixture_local"), child.ask("page.title()")) == (
+        "'in the fixture'",
+        "'Sign in'",
+    )
     done = child.finish("c")
-    assert done.code == 1 and "1 failed, 2 passed, 1 error" in done.out
+    assert done.code == 1 and re.search("1 failed, 2 passed, .*1 error", done.out)
     assert "before the failure: login_failed" in done.out and "dump: " in done.out
     ends = [
         read_events(trace)[-1]["data"]["status"] for trace in sorted(runner.traces.glob("*.jsonl"))

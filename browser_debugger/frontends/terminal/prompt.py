@@ -45,7 +45,7 @@ class Prompt(pdb.Pdb):
         for entry, number in traceback.walk_tb(failure):
             line = number if entry is frame else line
         self.reset()
-        self.botframe = list(frames.outwards(frame))[-1] if stop.frame else frame
+        self.botframe = [frame, *frames.outwards(frame)][-1]
         show_banner(stop, line, lines.output())
         self._interact(stop, frame, None, failure)
 
