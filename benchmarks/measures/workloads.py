@@ -7,6 +7,7 @@ from statistics import median
 from benchmarks.harness import (
     BARE,
     OURS,
+    RECORDING,
     TRACING,
     Bench,
     Failed,
@@ -21,6 +22,7 @@ from browser_debugger.trace.reader import TraceReader
 
 ROUNDS = 7
 MAX_RATIO = 1.05
+MAX_RECORDING = 1.2
 
 
 def measure(bench: Bench, name: str, title: str) -> Iterator[Row]:
@@ -40,7 +42,8 @@ def measure(bench: Bench, name: str, title: str) -> Iterator[Row]:
     cells = {variant: _spread(ratios(variant)) for variant in runs}
     cells[BARE] = duration(median(times[BARE]))
     met = median(ratios(OURS)) <= MAX_RATIO
-    yield Row(f"Run time, {title}", cells, f"{MAX_RATIO}× at most", met)
+    met &= RECORDING not in runs or median(ratios(RECORDING)) <= MAX_RECORDING
+    yield Row(f"Run time, {title}", cells, f"{MAX_RATIO}×; recording {MAX_RECORDING}×", met)
     if TRACING in sizes:
         cells = {variant: size(count) for variant, count in sizes.items() if count}
         met = sizes[OURS] * 10 <= sizes[TRACING]

@@ -49,11 +49,15 @@
   const plain = stream(0);
   replace(Math, "random", () => ((plain() >>> 5) * 2 ** 26 + (plain() >>> 6)) / 2 ** 53);
   if (given) {
+    // A stream for each use, so that one more call of one kind does not shift the others.
     const strong = stream(1);
+    const bySize = new Map();
     replace(Crypto.prototype, "getRandomValues", (real, self, args) => {
       const array = Reflect.apply(real, self, args); // for its checks
       const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
-      for (let at = 0; at < bytes.length; at++) bytes[at] = strong();
+      if (!bySize.has(bytes.length)) bySize.set(bytes.length, stream(2 + bytes.length));
+      const next = bySize.get(bytes.length);
+      for (let at = 0; at < bytes.length; at++) bytes[at] = next();
       return array;
     });
     replace(Crypto.prototype, "randomUUID", () =>

@@ -178,9 +178,14 @@ class Player:
                 self._session.notices.once(
                     f"{paused.url} is a stream, and waits until the run is live"
                 )
-            elif answer is None:
+            elif answer is None and not self._is_late_asset(paused):
                 actual = network.spelled(paused.method, paused.url, paused.body)
                 self.diverge(Difference(self._network.next_for(paused), actual), background=True)
+
+    def _is_late_asset(self, paused: Paused) -> bool:
+        """A replay is quick, so the page may get further than it had when the recording ended."""
+        asset = paused.url.partition("?")[0].endswith((".js", ".mjs", ".css"))
+        return asset and paused.method == "GET" and self._calls.due() is None
 
     async def watch(self, context: Any, home: Home) -> None:
         """Give a new context its starting state, and stand in for its sockets' servers."""
