@@ -1,0 +1,55 @@
+// The server's routes.
+
+export class ApiError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+async function request(method, path, body) {
+  const sent = body && {
+    body: JSON.stringify(body),
+    headers: { "content-type": "application/json" },
+  };
+  const response = await fetch(path, { method, ...sent }).catch(() => {
+    throw new ApiError("The server does not answer.", 0);
+  });
+  const answer = await response.json().catch(() => null);
+  if (response.ok) return answer;
+  const detail = answer?.detail ?? `${response.status} ${response.statusText}`;
+  throw new ApiError(typeof detail === "string" ? detail : JSON.stringify(detail), response.status);
+}
+
+function withQuery(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+export const get = (path, query) => request("GET", withQuery(path, query));
+export const post = (path, body = {}) => request("POST", path, body);
+export const remove = (path, query) => request("DELETE", withQuery(path, query));
+
+export const runPath = (id) => `/runs/${encodeURIComponent(id)}`;
+export const framePath = (id) => `/debugger/frames/${encodeURIComponent(id)}`;
+
+export function filePath(run, dir, name) {
+  return `${runPath(run)}/files/${String(dir).split("/").map(encodeURIComponent).join("/")}/${name}`;
+}
+
+export function search(run, types, query = {}) {
+  return get(`${runPath(run)}/search`, { types: types.join(","), limit: 1000, ...query });
+}
+
+export async function command(frame, name, args = {}) {
+  return (await post(`${framePath(frame.id)}/commands/${name}`, args)).result;
+}
+
+/** Makes a guard: `const current = begin()`, and later `current()` is false if it began again. */
+export function turns() {
+  let latest = 0;
+  return () => {
+    const mine = ++latest;
+    return () => mine === latest;
+  };
+}

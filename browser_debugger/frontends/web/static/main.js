@@ -1,0 +1,41 @@
+// Starts each part of the page.
+
+import { startBreakpoints } from "./breakpoints.js";
+import { startCompare } from "./compare.js";
+import { startConsole } from "./console.js";
+import { startConversation } from "./conversation.js";
+import { startDebug } from "./debug.js";
+import { startEvent } from "./event.js";
+import { startHeader } from "./header.js";
+import { startLandmarks } from "./landmarks.js";
+import { startLaunch } from "./launch.js";
+import { startLive } from "./live.js";
+import { startLocation } from "./location.js";
+import { startPage } from "./page.js";
+import { startRuns } from "./runs.js";
+import { startShell } from "./shell.js";
+import { startShortcuts } from "./shortcuts.js";
+import { announce } from "./store.js";
+import { startTheme } from "./theme.js";
+import { startTimeline } from "./timeline.js";
+import { startWorkspace } from "./workspace.js";
+
+startTheme();
+startShell();
+startHeader();
+startTimeline();
+startLandmarks();
+startConversation();
+startWorkspace();
+startCompare();
+startPage();
+startLive();
+startEvent();
+startDebug();
+startConsole();
+startBreakpoints();
+startLaunch();
+startShortcuts();
+announce();
+startLocation();
+startRuns();

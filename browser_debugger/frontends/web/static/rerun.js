@@ -1,0 +1,67 @@
+// Executes a frame's call again, and shows the old result beside the new.
+
+import { command, framePath, post } from "./api.js";
+import { busy, h, icon, toast } from "./dom.js";
+import { block } from "./format.js";
+import { editsOf, saveEdits, saveValues } from "./variables.js";
+
+let latest = null;
+
+async function attempt(frame, title, work) {
+  const outcome = { id: frame.id, title };
+  try {
+    outcome.result = await work();
+  } catch (error) {
+    outcome.error = error.message;
+  }
+  latest = outcome;
+}
+
+function execute(frame, name) {
+  const { result, ...overrides } = editsOf(frame);
+  const path = `${framePath(frame.id)}/lambdas/${encodeURIComponent(name)}/executions`;
+  return attempt(frame, null, async () => (await post(path, overrides)).result);
+}
+
+async function preview(frame) {
+  await saveEdits(frame);
+  await attempt(frame, "What the model would do next", () => command(frame, "preview"));
+}
+
+export function rerunButtons(frame, redraw) {
+  const button = (label, title, work) =>
+    h("button", { title, onclick: busy(async () => redraw(await work())) }, label);
+  const again = [icon("again"), "Execute again"];
+  const hint = "Make the call with the values below, and only show the result";
+  const canPreview = frame.active && frame.event.event_type === "tool_result";
+  return [
+    ...frame.lambdas.map((name) => button(again, hint, () => execute(frame, name))),
+    ...(canPreview
+      ? [button("Preview", "Ask the model what it would do next", () => preview(frame))]
+      : []),
+  ];
+}
+
+export function rerunResults(frame, redraw) {
+  if (latest?.id !== frame.id) return null;
+  const { title, result, error } = latest;
+  const fresh = error ? h("p.problem", error) : block(result);
+  if (title) return h("div.results", h("div", h("h3", title), fresh));
+  latest.old ??= [frame.variables.result];
+  const [old] = latest.old;
+  const use = busy(async () => {
+    await saveValues(frame, { result });
+    toast("Saved. The run goes on with this result.", "good");
+    redraw();
+  });
+  const adopt = frame.active && !error && h("button.link", { onclick: use }, "Use this result");
+  return h(
+    "div.results",
+    h(
+      "div.old",
+      h("h3", "Old result"),
+      (old ?? null) === null ? h("p.muted", "None yet") : block(old),
+    ),
+    h("div.new", h("h3", "New result", adopt), fresh),
+  );
+}

@@ -1,0 +1,146 @@
+// Keeps the open run current: its length, its stop and the selected event.
+
+import { framePath, get, post, runPath, search, turns } from "./api.js";
+import { FINDINGS } from "./catalogue.js";
+import { sleep } from "./dom.js";
+import { set, state } from "./store.js";
+
+const POLL_MS = 700;
+const BURST_MS = 120;
+const MAX_LANDMARKS = 5000;
+const LANDMARKS = [...FINDINGS, "step_start", "breakpoint_hit"];
+const opening = turns();
+const selecting = turns();
+let stream = null;
+let arrived = [];
+let wake = () => {};
+
+export const refresh = () => wake();
+
+export function select(event) {
+  selecting();
+  set({ selected: event });
+}
+
+export async function selectSeq(seq) {
+  const [current, id] = [selecting(), state.runId];
+  const event = await get(`${runPath(id)}/events/${seq}`);
+  if (current() && id === state.runId) set({ selected: event });
+}
+
+export function openRun(runId, seq = null) {
+  const current = opening();
+  stream?.close();
+  [stream, arrived] = [null, []];
+  wake();
+  set({
+    ...{ runId, run: null, runError: null, total: 0, selected: null, other: null },
+    ...{ stop: null, thawed: false, dumps: [], landmarks: [] },
+  });
+  if (runId) follow(runId, seq, current);
+}
+
+async function follow(id, seq, current) {
+  let first = true;
+  while (current()) {
+    const woken = new Promise((resolve) => {
+      wake = resolve;
+    });
+    try {
+      await update(id, current, first, seq);
+      first = false;
+    } catch (error) {
+      if (!current()) return;
+      if (first) set({ runError: error.message });
+    }
+    const ended = state.run && state.run.status !== "running" && !state.run.live;
+    await Promise.race([woken, sleep(ended ? POLL_MS * 10 : POLL_MS)]);
+    await sleep(BURST_MS);
+  }
+}
+
+async function update(id, current, first, seq) {
+  const run = await get(runPath(id));
+  const frames = run.live ? await get("/debugger/frames", { active: true, run: id }) : [];
+  if (!current()) return;
+  const [stop = null] = frames;
+  const [grew, moved] = [run.events !== state.total, stop?.id !== state.stop?.id];
+  const thawed = state.thawed && !moved;
+  set({ run: { ...run, stopped: Boolean(stop) }, runError: null, total: run.events, stop, thawed });
+  if (first && seq) await selectSeq(seq).catch(reportError);
+  else if (stop && moved) await showStop();
+  if (!current()) return;
+  if (stream) return addLandmarks(arrived.splice(0));
+  if (run.status === "running" && !document.hidden) listen(id, run.events);
+  if (grew || stream) await loadLandmarks(id, current);
+}
+
+export async function showStop() {
+  const { seq } = state.stop.event;
+  // A person who steps from the console stays there.
+  if (state.detail !== "console") set({ detail: "debug" });
+  await selectSeq(seq).catch(() => select(state.stop?.event ?? null));
+}
+
+function listen(id, after) {
+  const source = new EventSource(`${runPath(id)}/events?after=${after}`);
+  source.onmessage = ({ data }) => {
+    arrived.push(JSON.parse(data));
+    refresh();
+  };
+  source.addEventListener("end", () => {
+    source.close();
+    addLandmarks(arrived.splice(0));
+    stream = null;
+    refresh();
+  });
+  stream = source;
+}
+
+// A browser keeps six connections to a server, so tabs in the background give theirs up.
+document.addEventListener("visibilitychange", () => {
+  stream?.close();
+  stream = null;
+  refresh();
+});
+
+function addLandmarks(events) {
+  const merged = (known, types) => {
+    const all = [...known, ...events.filter((event) => types.includes(event.event_type))];
+    return [...new Map(all.map((event) => [event.seq, event])).values()].sort(
+      (a, b) => a.seq - b.seq,
+    );
+  };
+  if (!events.length) return;
+  set({ landmarks: merged(state.landmarks, LANDMARKS), dumps: merged(state.dumps, ["dom_dump"]) });
+}
+
+async function loadLandmarks(id, current) {
+  const [landmarks, dumps] = await Promise.all([
+    search(id, LANDMARKS, { limit: MAX_LANDMARKS }),
+    search(id, ["dom_dump"], { limit: MAX_LANDMARKS }),
+  ]);
+  if (!current()) return;
+  addLandmarks([...landmarks.events, ...dumps.events]);
+  if (state.selected || state.stop || state.run.status === "running") return;
+  const findings = landmarks.events.filter((event) => FINDINGS.includes(event.event_type));
+  // A short run opens on what went wrong. A long one stays on its first screen.
+  if (findings[0]?.position < 200) select(findings[0]);
+  else await selectSeq(1).catch(() => {});
+}
+
+/** Ends the stop with `resume`, `stop` or a step. */
+export async function leaveStop(how) {
+  const { id } = state.stop;
+  try {
+    await post(`${framePath(id)}/state`, { state: how });
+    if (state.stop?.id === id) set({ stop: null, thawed: false });
+  } finally {
+    refresh();
+  }
+}
+
+export async function tellRun(how) {
+  await post(`${runPath(state.runId)}/state`, { state: how });
+  refresh();
+}

@@ -1,0 +1,55 @@
+// What holds the views: tabs, dialogs, the welcome screen and error messages.
+
+import { $, empty, fill, h, icon, toast } from "./dom.js";
+import { openLaunch } from "./launch.js";
+import { set, state, watch } from "./store.js";
+
+function startTabs(list) {
+  const key = list.dataset.state;
+  for (const tab of list.children) {
+    tab.role = "tab";
+    tab.setAttribute("aria-controls", tab.value);
+    tab.onclick = () => set({ [key]: tab.value });
+  }
+  watch([key], () => {
+    for (const tab of list.children) {
+      tab.ariaSelected = tab.value === state[key];
+      $(tab.value).hidden = tab.value !== state[key];
+    }
+  });
+}
+
+function welcome() {
+  if (state.runId) return empty("list", "This run cannot be opened", state.runError);
+  return h(
+    "div.empty.welcome",
+    h("img", { src: "/static/logo.svg", alt: "", width: 44, height: 44 }),
+    h("h1", "Stop where the page went wrong"),
+    h("p", "Start a demo or one of your scripts, with breakpoints on what happens in the page."),
+    h("button.primary", { onclick: openLaunch }, icon("play"), "Start a run"),
+    h("p", "Or connect a run from a terminal, with the token in BROWSER_DEBUGGER_TOKEN:"),
+    h("code", `browser-debugger run --server ${location.origin} -b error script.py`),
+  );
+}
+
+function layOut() {
+  const open = Boolean(state.runId && !state.runError);
+  $("story").hidden = !open;
+  $("inspector").hidden = open && state.view === "compare";
+  $("panes").classList.toggle("idle", !open);
+  $("welcome").hidden = open || (!state.runId && state.runs?.length !== 0);
+  if (!$("welcome").hidden) fill($("welcome"), welcome());
+  if (!$("welcome").hidden && !state.runId) set({ detail: "breakpoints" });
+}
+
+export function startShell() {
+  addEventListener("unhandledrejection", ({ reason }) => toast(reason?.message ?? String(reason)));
+  addEventListener("error", ({ error }) => error && toast(error.message));
+  for (const each of document.querySelectorAll("[data-icon]"))
+    each.prepend(icon(each.dataset.icon));
+  for (const each of document.querySelectorAll("[data-closes]")) {
+    each.onclick = () => each.closest("dialog").close();
+  }
+  document.querySelectorAll("[role=tablist]").forEach(startTabs);
+  watch(["runId", "runError", "runs", "view"], layOut);
+}
