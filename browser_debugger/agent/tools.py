@@ -4,7 +4,7 @@ import functools
 import inspect
 import re
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, overload
 
 from browser_debugger.agent.state import agent_of
@@ -35,6 +35,10 @@ class Tool:
     @functools.cached_property
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self.function)
+
+    @property
+    def takes_any(self) -> bool:
+        return any(each.kind is each.VAR_KEYWORD for each in self._signature.parameters.values())
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         """A method's `self`, in a tuple, and the other arguments by name."""
@@ -117,6 +121,9 @@ class XrayCall(ToolCall):
         self._tool = tool
         self._as_given = functools.partial(tool.function, *args, **kwargs)
         self.function, self.replay = tool.function, tool.replay
+
+    def unknown_arguments(self, names: Iterable[str]) -> list[str]:
+        return [] if self._tool.takes_any else sorted(set(names) - self.args.keys())
 
     def invoke(self) -> Any:
         if not self.edited & {"name", "args"}:

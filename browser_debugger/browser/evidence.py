@@ -52,6 +52,19 @@ async def _plain_capture(page: Any) -> "Snapshot":
     return dump.Snapshot.plain(main, frames, screenshot)
 
 
+async def screenshot(watch: Watch) -> dict[str, Any]:
+    if watch.main is None:
+        raise UsageError("this browser has no CDP; the dump has a screenshot")
+    image, layout = await asyncio.gather(
+        watch.main.send("Page.captureScreenshot", {"optimizeForSpeed": True}),
+        watch.main.send(
+            "Runtime.evaluate", {"expression": "[innerWidth, innerHeight]", "returnByValue": True}
+        ),
+    )
+    width, height = layout["result"]["value"]
+    return {"png": image["data"], "width": width, "height": height}
+
+
 async def is_headless(watch: Watch) -> bool:
     version = watch.main and await watch.main.attempt("Browser.getVersion", timeout=DEADLINE)
     return bool(version and "Headless" in version["product"] + version["userAgent"])

@@ -12,11 +12,12 @@ from browser_debugger.browser.freeze import Freeze
 from browser_debugger.browser.inspector import Inspector
 from browser_debugger.browser.target import Unanswered
 from browser_debugger.browser.watch import Watch
-from browser_debugger.control.home import Home, Unreachable
+from browser_debugger.control.home import Home, Unreachable, call, within
 from browser_debugger.events.errors import UsageError
 
 T = TypeVar("T")
 
+INPUT_DEADLINE = 10.0
 _OUT_OF_REACH = (
     "the browser is not held: plain code cannot wait for its event loop here "
     "(it belongs to another thread, or this task has not awaited since attaching)"
@@ -66,8 +67,8 @@ class PageHold:
     def let_input_land(self) -> None:
         """A paused page drops keys and clicks, so those on their way must arrive first."""
         began = time.monotonic()
-        for call in list(self.watch.session.in_flight):
-            while getattr(call, "delivering", _never)(time.monotonic() - began):
+        for flying in list(self.watch.session.in_flight):
+            while getattr(flying, "delivering", _never)(time.monotonic() - began):
                 self.pump(0.01)
 
     def freeze(self) -> None:
@@ -109,6 +110,12 @@ class PageHold:
 
     def dom(self, selector: str | None) -> list[str]:
         return self.ask(evidence.html(self.watch, selector))
+
+    def screenshot(self) -> dict[str, Any]:
+        return self.ask(evidence.screenshot(self.watch))
+
+    def send_input(self, device: str, method: str, *args: Any) -> None:
+        self.ask(within(INPUT_DEADLINE, call(getattr(getattr(self.page, device), method), *args)))
 
     def pump(self, seconds: float) -> None:
         home = Home.here()

@@ -12,10 +12,12 @@ from typing import Annotated
 import typer
 
 from browser_debugger.browser.chromium import CHROMIUM_VARIABLE, ensure_chromium
+from browser_debugger.cli.options import BreakOn, ServerUrl, Snapshots, Step, TraceDir
 from browser_debugger.demo import DEMOS, Demo
 from browser_debugger.demo.site import serve
 from browser_debugger.events.errors import EXIT_QUIT, UsageError
 from browser_debugger.events.text import printable
+from browser_debugger.runs.find import DEFAULT_FOLDER
 from browser_debugger.trace.reader import TraceReader
 
 _PROMPT_TIPS = "At a stop, try page.title(), /dom form, /trace or ?. c continues and q quits."
@@ -28,9 +30,11 @@ def demo(
     ] = None,
     list_demos: Annotated[bool, typer.Option("--list", help="List the demos.")] = False,
     run_all: Annotated[bool, typer.Option("--all", help="Run every demo in turn.")] = False,
-    trace_dir: Annotated[
-        Path, typer.Option("--trace-dir", metavar="DIR", help="Where traces go.")
-    ] = Path("traces"),
+    break_on: BreakOn = None,
+    step: Step = False,
+    snapshots: Snapshots = None,
+    server: ServerUrl = None,
+    trace_dir: TraceDir = None,
 ) -> None:
     """Debug a plain Playwright script against a bundled site.
 
@@ -43,9 +47,12 @@ def demo(
         return
     chosen = _choose(name, run_all)
     environment = {**os.environ, CHROMIUM_VARIABLE: ensure_chromium()}
+    flags = [word for event in break_on or () for word in ("-b", event)] + ["--step"] * step
+    given = {"--snapshots": snapshots, "--server": server, "--trace-dir": trace_dir}
+    flags += [str(word) for pair in given.items() if pair[1] for word in pair]
     with serve() as site:
         for each in chosen:
-            if not _play(each, site, trace_dir, environment):
+            if not _play(each, site, flags, trace_dir or DEFAULT_FOLDER, environment):
                 return
 
 
@@ -60,11 +67,12 @@ def _choose(name: str | None, run_all: bool) -> tuple[Demo, ...]:
     raise UsageError(f"no demo is called {name!r}; the demos are {names}")
 
 
-def _play(demo: Demo, site: str, trace_dir: Path, environment: dict[str, str]) -> bool:
+def _play(
+    demo: Demo, site: str, flags: list[str], trace_dir: Path, environment: dict[str, str]
+) -> bool:
     """Run one demo and check its trace. False if the user quit."""
     breakpoints = [word for event in demo.events for word in ("-b", event)]
-    folder = [] if trace_dir == Path("traces") else ["--trace-dir", str(trace_dir)]
-    arguments = ["run", *breakpoints, *folder, _short(demo.path), site]
+    arguments = ["run", *breakpoints, *flags, _short(demo.path), site]
     _say(f"\nDemo {demo.name}: {demo.description}\n$ browser-debugger {shlex.join(arguments)}")
     if sys.stdin.isatty():
         _say(_PROMPT_TIPS)

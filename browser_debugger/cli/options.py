@@ -1,9 +1,14 @@
 """Arguments that several commands take."""
 
+import contextlib
+import enum
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from browser_debugger.events.errors import UsageError
 
 Trace = Annotated[
     str, typer.Argument(metavar="TRACE", help="A trace file, the start of a run's id, or latest.")
@@ -12,3 +17,26 @@ TraceDir = Annotated[
     Path | None,
     typer.Option("--trace-dir", metavar="DIR", help="The folder of traces. Default: traces."),
 ]
+BreakOn = Annotated[
+    list[str] | None,
+    typer.Option("-b", "--break-on", metavar="EVENT", help="Stop here. Repeatable."),
+]
+Step = Annotated[bool, typer.Option("--step", help="Stop at every LLM call, tool call and action.")]
+ServerUrl = Annotated[
+    str | None, typer.Option("--server", metavar="URL", help="Connect to this `serve`.")
+]
+Moments = enum.StrEnum("Moments", "step action")
+Snapshots = Annotated[
+    Moments | None,
+    typer.Option("--snapshots", case_sensitive=False, help="Dump the page after each of these."),
+]
+
+
+@contextlib.contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Turn a missing optional package into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        mend = f"pip install '.[{name}]' in browser-debugger's folder"
+        raise UsageError(f"this needs the {name} extra ({error.name} is missing): {mend}") from None

@@ -1,5 +1,7 @@
 """`browser-debugger run`: run an unchanged script under the debugger."""
 
+import atexit
+import contextlib
 import enum
 import os
 from pathlib import Path
@@ -9,11 +11,12 @@ import typer
 
 from browser_debugger.agent.state import agent_of
 from browser_debugger.cli import script
-from browser_debugger.cli.options import TraceDir
+from browser_debugger.cli.options import BreakOn, ServerUrl, Snapshots, Step, TraceDir
 from browser_debugger.control.breakpoints import compile_predicate
 from browser_debugger.debugger import Debugger
 from browser_debugger.debugger.run import Run
 from browser_debugger.events.errors import UsageError
+from browser_debugger.events.notices import say
 from browser_debugger.runs.find import find_trace
 
 if TYPE_CHECKING:
@@ -33,9 +36,7 @@ def run(
     module: Annotated[
         bool, typer.Option("-m", help="SCRIPT is a module, as in `python -m`.")
     ] = False,
-    break_on: Annotated[
-        Names, typer.Option("-b", "--break-on", metavar="EVENT", help="Stop here. Repeatable.")
-    ] = None,
+    break_on: BreakOn = None,
     predicate: Annotated[
         Names,
         typer.Option(
@@ -49,9 +50,7 @@ def run(
         Names,
         typer.Option(metavar="NAME_OR_FILE", help="Add a recipe's detectors and breakpoints."),
     ] = None,
-    step: Annotated[
-        bool, typer.Option("--step", help="Stop at every LLM call, tool call and action.")
-    ] = False,
+    step: Step = False,
     preview: Annotated[
         bool, typer.Option("--preview", help="Let the menu ask the model for its next action.")
     ] = False,
@@ -91,6 +90,9 @@ def run(
         str | None,
         typer.Option(metavar="URL", help="Watch the Chromium at this CDP address, or port."),
     ] = None,
+    ui: Annotated[bool, typer.Option("--ui", help="Start the web UI for this run.")] = False,
+    server: ServerUrl = None,
+    snapshots: Snapshots = None,
     trace_dir: TraceDir = None,
     secret_env: Annotated[
         Names,
@@ -105,6 +107,8 @@ def run(
     secrets = [_secret(name) for name in secret_env or ()]
     if not replay and (to or run_tool or replay_tool or network is Network.live):
         raise UsageError("--to, --network, --run-tool and --replay-tool need --replay TRACE")
+    if ui and server:
+        raise UsageError("give --ui or --server, not both")
     address = cdp and _cdp_address(cdp)
     main = script.load(command[0], command[1:], module)
     _check_folder(trace_dir)
@@ -125,9 +129,27 @@ def run(
 
         tools = dict.fromkeys(run_tool or (), False) | dict.fromkeys(replay_tool or (), True)
         parent = find_trace(replay, trace_dir) if replay else None
-        current.travel(Plan(record, parent, to, network is Network.live, seed, tools))
+        current.travel(
+            Plan(record, parent, to, network is Network.live, seed, tools),
+            remote=ui or bool(server),
+        )
+    session.stops.snapshots = snapshots.value if snapshots else None
+    if ui:
+        server = _start_ui(current, trace_dir)
+    if server:
+        current.connect(server)
     remote = current.watch_cdp(address) if address else None
     script.execute(current, main, lambda: _closing_words(current, remote))
+
+
+def _start_ui(current: Run, trace_dir: Path | None) -> str:
+    from browser_debugger.cli.serve import make_server
+
+    serving = contextlib.ExitStack()
+    atexit.register(serving.close)
+    address = serving.enter_context(make_server(trace_dir).running()).address
+    say(f"web UI: {address}&trace_id={current.session.writer.session_id}")
+    return address
 
 
 def _cdp_address(given: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 from browser_debugger.control.clock import inside_stop, run_time
@@ -14,6 +14,7 @@ from browser_debugger.control.frames import (
     without_ours,
     worker_name,
 )
+from browser_debugger.control.home import Home
 from browser_debugger.events.errors import Quit, UsageError
 from browser_debugger.events.event import Event
 
@@ -58,6 +59,7 @@ class Call:
         self.frame = users_frame(outwards(sys._getframe(1)))
         self.line = self.frame.f_lineno if self.frame else None
         self.who = worker_name()
+        self.home = Home.here()
         self.seq = 0
         self.started = 0.0
 
@@ -78,6 +80,10 @@ class Call:
     def execute(self, args: dict[str, Any]) -> Any:
         """Make the call once more, outside the run, and return its result."""
         raise UsageError(f"the script makes this {self.kind} call itself, so it cannot be rerun")
+
+    def unknown_arguments(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that the call is known not to take."""
+        return []
 
     def signature(self) -> Any:
         """What must be the same when the call is made again in a replay."""

@@ -17,6 +17,21 @@ class Command:
     name: str
     function: Callable[..., Any]
     terminal: bool = False  # it needs the stopped process's own terminal
+    listed: bool = True  # false for those that programs call, and people do not type
+
+    def call(self, stop: Stop, arguments: dict[str, Any]) -> Any:
+        """Run the command with arguments by name, which are checked against its signature."""
+        import msgspec
+
+        known = {each.name: each.annotation for each in self.parameters}
+        try:
+            inspect.signature(self.function).bind(stop, **arguments)
+            typed = {name: msgspec.convert(value, known[name]) for name, value in arguments.items()}
+        except (TypeError, msgspec.ValidationError) as error:
+            raise UsageError(
+                f"{self.name} takes {', '.join(known) or 'nothing'}: {error}"
+            ) from None
+        return self.function(stop, **typed)
 
     @property
     def help(self) -> str:
@@ -39,9 +54,11 @@ class Command:
 COMMANDS: dict[str, Command] = {}
 
 
-def command(name: str, *, terminal: bool = False) -> Callable[[Function], Function]:
+def command(
+    name: str, *, terminal: bool = False, listed: bool = True
+) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        COMMANDS[name] = Command(name, function, terminal)
+        COMMANDS[name] = Command(name, function, terminal, listed)
         return function
 
     return register
@@ -52,7 +69,9 @@ def lookup(name: str) -> Command:
         return found
     import difflib
 
-    close = difflib.get_close_matches(name.lower(), COMMANDS, n=1)
+    close = difflib.get_close_matches(
+        name.lower(), [n for n in COMMANDS if COMMANDS[n].listed], n=1
+    )
     hint = f"did you mean /{close[0]}?" if close else "? lists them"
     raise UsageError(f"there is no command /{name}; {hint}")
 
@@ -61,6 +80,8 @@ def run_line(stop: Stop, line: str) -> Any:
     """Run `/name argument`, as typed."""
     name, _, rest = line.strip().removeprefix("/").partition(" ")
     found, rest = lookup(name), rest.strip()
+    if not found.listed:
+        raise UsageError(f"/{found.name} is for the HTTP API; ? lists the commands")
     first = next((p for p in found.parameters if p.kind is not p.KEYWORD_ONLY), None)
     if not rest and (first is None or first.default is not first.empty):
         return found.function(stop)
@@ -174,3 +195,34 @@ def skip(stop: Stop) -> None:
     call = stop.editable_call()
     call.decision, call.error = "skip", None
     stop.finished = True
+
+
+@command("set", listed=False)
+def set_values(stop: Stop, values: dict[str, Any]) -> None:
+    """Change the call's arguments, by name, or its `result`."""
+    call = stop.editable_call()
+    shown = stop.session.clean(call.shown_args() | {"result": call.result})
+    # What comes back as it was shown is no edit, though it may have been a mask or a repr.
+    changed = {name: value for name, value in values.items() if shown.get(name, ...) != value}
+    if unknown := call.unknown_arguments(changed.keys() - {"result"}):
+        raise UsageError(
+            f"{call.name} has no argument {unknown[0]!r}; it has {', '.join(call.args)}"
+        )
+    for name, value in changed.items():
+        if name == "result":
+            call.result = _unmasked(value, shown["result"], call.result)
+        else:
+            call.args[name] = _unmasked(value, shown.get(name), call.args.get(name))
+
+
+def _unmasked(given: Any, shown: Any, real: Any) -> Any:
+    """`given`, with the real values back in each place that was left as shown."""
+    if given == shown:
+        return real
+    if isinstance(given, dict) and isinstance(shown, dict) and isinstance(real, dict):
+        return {
+            key: _unmasked(item, shown.get(key, ...), real.get(key)) for key, item in given.items()
+        }
+    if isinstance(given, list) and isinstance(shown, list) and isinstance(real, list):
+        return [*map(_unmasked, given, shown, real), *given[min(len(shown), len(real)) :]]
+    return given

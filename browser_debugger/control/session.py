@@ -105,6 +105,7 @@ class Session:
         """A child process gets a trace of its own, once it has something to write."""
         self._lock = threading.RLock()
         self.info["parent"] = self.writer.session_id
+        self.writer.close()
         self.writer = Writer(self.writer.path.parent)
         self.started, self.last_seq = False, 0
 

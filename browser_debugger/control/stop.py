@@ -1,8 +1,9 @@
 """One stop: what it is about, and what it holds."""
 
 import asyncio
+import queue
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Protocol
@@ -42,6 +43,8 @@ class Hold(Protocol):
 
     def js(self, expression: str) -> Any: ...
     def dom(self, selector: str | None) -> list[str]: ...
+    def screenshot(self) -> dict[str, Any]: ...
+    def send_input(self, device: str, method: str, *args: Any) -> None: ...
     def pump(self, seconds: float) -> None: ...
     def release(self) -> None: ...
 
@@ -69,6 +72,10 @@ class Stop:
         self.missing: list[str] = []
         self.finished = False
         self.answered = False  # by someone, and not by the end of their input
+        # Work from other front ends, which only the stopped thread can do.
+        self.orders: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self.takes_orders = False
+        self._obeying = False
         self.scratch: dict[str, Any] = {}
         self._dumps = 0
         editable = call and call.phase != "running" and not call.delivered
@@ -90,7 +97,7 @@ class Stop:
     @property
     def needs_pumping(self) -> bool:
         """Whether something other than the keyboard needs attention while we wait."""
-        return self.hold is not None and not self.hold.frozen
+        return self.takes_orders or (self.hold is not None and not self.hold.frozen)
 
     def js(self, expression: str) -> Any:
         """The value of a JavaScript expression in the page, which stays frozen."""
@@ -110,11 +117,20 @@ class Stop:
 
     def idle(self, seconds: float) -> None:
         """Let the browser's connection work while a front end waits for its user."""
-        if self.hold:
+        if self.hold and not self.hold.frozen:
             self.hold.pump(seconds)
             self.finished = self.finished or self.hold.released
-        else:
+        elif self.orders.empty():
             time.sleep(seconds)
+        self.obey()
+
+    def obey(self) -> None:
+        while not (self._obeying or self.orders.empty()):  # an order may itself idle
+            self._obeying = True
+            try:
+                self.orders.get()()
+            finally:
+                self._obeying = False
 
     def editable_call(self) -> Call:
         if self.call is None or self.edits is None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from browser_debugger.control import frames, interrupt
 from browser_debugger.control.call import Call
 from browser_debugger.control.clock import holding, inside_stop, run_time
-from browser_debugger.control.home import Home, internal_as, settle
+from browser_debugger.control.home import Home, Unreachable, internal_as, settle
 from browser_debugger.control.stop import Hold, Stop
 from browser_debugger.control.turn import Ticket, turns
 from browser_debugger.events.errors import Quit, UsageError
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 
 Callback = Callable[[str, dict[str, Any]], Any]
 PAUSES = ("freeze", "inspector", "none")
+_SNAPSHOTS: dict[str | None, tuple[str, ...]] = {
+    "step": ("step_end",),
+    "action": ("action_end", "error"),
+}
 _WAITS = ("llm", "tool")
 
 
@@ -48,6 +52,7 @@ class Stops:
         self.pause: str | Callback = "freeze"
         self.on_break: Callback | None = None
         self.mode: str | None = None
+        self.snapshots: str | None = None
         self.current: Stop | None = None
         self.quitting: str | None = None
         self.on_quit: Callable[[], object] = lambda: None
@@ -85,6 +90,15 @@ class Stops:
         if self.current:
             self.current.finished = True
 
+    def quit_from_outside(self, reason: str) -> None:
+        """Like `quit`, from another thread. The script is interrupted wherever it waits."""
+        self.quit(reason)
+        self.on_quit()
+        homes = {call.home for call in list(self._session.in_flight) if call.home}
+        for home in homes if self.current is None else ():
+            with contextlib.suppress(Unreachable, RuntimeError):
+                home.loop.call_soon_threadsafe(self._after, home)
+
     def consider(
         self,
         event: Event,
@@ -100,6 +114,8 @@ class Stops:
         if self._session.tape:
             self._session.tape.seen(event, call, page, background)
         if not (why := self._session.breakpoints.match(event, call)):
+            if event.event_type in _SNAPSHOTS.get(self.snapshots, ()) and not background:
+                self._snapshot_unless_read(event, page, call)
             return
         home = Home.here()
         if home and home.watching:
@@ -136,6 +152,10 @@ class Stops:
             yield stop
         self._after(home)
         self.raise_if_quitting()
+
+    def _snapshot_unless_read(self, event: Event, page: Any, call: Call | None) -> None:
+        if call is None or call.strict or event.event_type == "error":
+            self.snapshot(event, page)
 
     def snapshot(self, event: Event, page: Any = None) -> None:
         """Dump the page for `event`, with no prompt."""

@@ -22,6 +22,7 @@ class Debugger(Tracer):
     `break_on` names event types, and `predicate(event_type, data)` matches any others.
     `on_break(event_type, data)` runs in place of the prompt. `browser_pause` is `"freeze"`,
     `"inspector"`, `"none"` or a callable. `recipes` are names or TOML files, as for `--recipe`.
+    `server` is the address of a `browser-debugger serve`.
     With `preview`, the menu asks the model for its next action at each stop.
     """
 
@@ -73,7 +74,7 @@ class Debugger(Tracer):
         if self._preview:
             agent_of(self._session).auto_preview = True
         if self._server:
-            self._session.notices.once("server= is not available in this version; ignoring it")
+            self._run.connect(self._server)
 
     @property
     def stop(self) -> Stop | None:

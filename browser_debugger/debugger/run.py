@@ -88,12 +88,22 @@ class Run:
             self.pages.flush()
         self.session.uncaught(error)
 
-    def travel(self, plan: "Plan") -> None:
+    def connect(self, server: str) -> None:
+        """Dial out to a server, whose clients can then attend this run's stops."""
+        from browser_debugger.control import page_commands  # noqa: F401
+        from browser_debugger.frontends.remote.link import Link
+
+        stops = self.session.stops
+        if not isinstance(stops.frontend, Link):
+            self.trace_dir_chosen = True
+            stops.frontend = Link(self.session, server, stops.frontend)
+
+    def travel(self, plan: "Plan", *, remote: bool = False) -> None:
         """Record this run, replay another, or seed it."""
         from browser_debugger.timetravel.machine import Machine
 
         Machine(self.session, plan, self.pages.evaluate_everywhere)
-        if plan.to and self.session.stops.attended:
+        if plan.to and (self.session.stops.attended or remote):
             self.session.breakpoints.add("went_live")
 
     def close(self, error: BaseException | None = None) -> None:

@@ -14,7 +14,7 @@ AGENT_EVENTS = frozenset(
     | {"debug_message", "workspace_commit"}
 )
 # Written about a stop or the trace itself; stopping on one would never end.
-BOOKKEEPING = frozenset({"breakpoint_hit", "resumed", "dom_dump", "edit", "events_dropped"})
+BOOKKEEPING = frozenset({"breakpoint_hit", "resumed", "dom_dump", "edit", "page_input", "events_dropped"})
 KNOWN = (
     ACTIONS
     | DETECTIONS

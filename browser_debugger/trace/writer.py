@@ -10,7 +10,12 @@ from typing import Any
 import orjson
 
 from browser_debugger.events.event import Event
-from browser_debugger.trace.files import make_private_dir, open_private, write_private
+from browser_debugger.trace.files import (
+    make_private_dir,
+    mark_being_written,
+    open_private,
+    write_private,
+)
 
 # In a line longer than this, the large values move to side files.
 MAX_LINE = 64_000
@@ -52,6 +57,7 @@ class Writer:
         if self._file is None:
             make_private_dir(self.path.parent)
             self._file = open_private(self.path, os.O_APPEND)
+            mark_being_written(self._file)
         # After a full disk, end the torn line, so that it does not take this one with it.
         rest = b"\n" + line if self._torn else line
         while rest:

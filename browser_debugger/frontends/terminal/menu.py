@@ -12,7 +12,8 @@ from browser_debugger.control import commands
 from browser_debugger.control.stop import Stop
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.text import one_line, printable
-from browser_debugger.frontends.terminal import is_terminal, lines, results
+from browser_debugger.frontends import results
+from browser_debugger.frontends.terminal import is_terminal, lines
 from browser_debugger.frontends.terminal.editor import sparing_the_browser
 
 MAX_LINES = 12

@@ -15,7 +15,8 @@ from browser_debugger.control.evaluate import evaluate
 from browser_debugger.control.session import Session
 from browser_debugger.control.stop import Stop
 from browser_debugger.events.text import printable
-from browser_debugger.frontends.terminal import is_terminal, lines, menu, results
+from browser_debugger.frontends import results
+from browser_debugger.frontends.terminal import is_terminal, lines, menu
 from browser_debugger.frontends.terminal.banner import show_banner
 from browser_debugger.frontends.terminal.editor import sparing_the_browser
 

@@ -1,4 +1,4 @@
-"""A command's result as text, for the prompt and the menu."""
+"""A command's result as text, for every prompt."""
 
 import pprint
 from typing import Any
@@ -40,9 +40,10 @@ def field_text(name: str, value: Any) -> str:
     return "\n".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def command_list() -> str:
-    width = max(len(command.usage) for command in COMMANDS.values())
-    return "\n".join(f"{each.usage:<{width}} {each.help}" for each in COMMANDS.values())
+def command_list(*, terminal: bool = True) -> str:
+    shown = [each for each in COMMANDS.values() if each.listed and (terminal or not each.terminal)]
+    width = max(len(command.usage) for command in shown)
+    return "\n".join(f"{each.usage:<{width}} {each.help}" for each in shown)
 
 
 def describe(error: BaseException) -> str:

@@ -1,0 +1,1 @@
+"""The far side of the server: a run that dials out to it, and a client of it."""

@@ -1,0 +1,64 @@
+"""Talks to the server with the standard library alone, so that any run can."""
+
+import http.client
+import json
+import os
+from typing import Any
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+from browser_debugger.events.errors import UsageError
+
+TOKEN_VARIABLE = "BROWSER_DEBUGGER_TOKEN"
+
+
+class ServerError(UsageError):
+    """`status` is None if the server could not be reached."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """The token comes from the URL, as `serve` prints it, or from the environment."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._parts = parts = urlsplit(url if "://" in url else f"http://{url}")
+            self._port = parts.port
+        except ValueError as error:
+            raise UsageError(f"{url!r} is not a server's address: {error}") from None
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise UsageError(f"{url!r} is not an http:// or https:// address")
+        self.url = f"{parts.scheme}://{parts.netloc}"
+        given = parse_qs(parts.query).get("token", [os.environ.get(TOKEN_VARIABLE, "")])
+        self.token = given[0].strip()
+
+    def call(
+        self, method: str, path: str, body: Any = None, *, timeout: float = 120, **query: Any
+    ) -> Any:
+        """The answer, parsed if it is JSON. `body` is bytes or JSON data."""
+        secure = self._parts.scheme == "https"
+        kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        connection = kind(self._parts.hostname or "", self._port, timeout=timeout)
+        raw = isinstance(body, bytes)
+        headers = {"Authorization": f"Bearer {self.token}"}
+        headers["Content-Type"] = "application/octet-stream" if raw else "application/json"
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        try:
+            content = body if raw or body is None else json.dumps(body).encode()
+            connection.request(method, f"{path}?{given}" if given else path, content, headers)
+            response = connection.getresponse()
+            answer: Any = response.read()
+            if "json" in response.getheader("content-type", ""):
+                answer = json.loads(answer)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise ServerError(f"cannot reach the server at {self.url}: {error}") from None
+        finally:
+            connection.close()
+        if response.status == 401:
+            raise ServerError(f"{self.url} refused the token; set {TOKEN_VARIABLE}", 401)
+        if response.status >= 400:
+            detail = answer.get("detail") if isinstance(answer, dict) else response.reason
+            raise ServerError(str(detail), response.status)
+        return answer

@@ -1,0 +1,71 @@
+"""The prompt for a stop that is reached through the server."""
+
+import contextlib
+import sys
+import time
+from typing import Any
+
+from browser_debugger.events.errors import UsageError
+from browser_debugger.events.event import Event
+from browser_debugger.events.notices import say
+from browser_debugger.events.text import printable, summary
+from browser_debugger.frontends.remote.client import Client, ServerError
+
+POLL = 0.2
+
+
+def attend(client: Client, prefix: str) -> None:
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 - gives `input` its line editing
+    runs = [run for run in client.call("GET", "/runs") if run["session_id"].startswith(prefix)]
+    if prefix and not any(run["live"] for run in runs):
+        raise UsageError(f"no run whose id starts with {prefix} is connected to {client.url}")
+    with contextlib.suppress(EOFError, KeyboardInterrupt):
+        while frame := _next_stop(client, prefix):
+            prefix = frame["run"]
+            _converse(client, frame)
+
+
+def _next_stop(client: Client, prefix: str) -> dict[str, Any] | None:
+    """None once the run that we follow has ended."""
+    for polls in range(sys.maxsize):
+        for frame in client.call("GET", "/debugger/frames", active=True):
+            if frame["run"].startswith(prefix):
+                return dict(frame)
+        runs = [r for r in client.call("GET", "/runs") if r["session_id"].startswith(prefix)]
+        if prefix and not any(run["live"] for run in runs):
+            say(f"the run has ended: {runs[0]['status'] if runs else 'gone'}")
+            return None
+        if polls == 5:
+            say("waiting for a stop; Ctrl-C detaches")
+        time.sleep(POLL)
+    return None
+
+
+def _converse(client: Client, frame: dict[str, Any]) -> None:
+    event = Event(frame["event"]["event_type"], frame["event"]["data"])
+    line = int(frame["where"].rpartition(":")[2]) if frame["where"] else 0
+    listing = [f"{n:>4} {'->' if n == line else '  '} {text}" for n, text in frame["source"]]
+    facts = [f"Stopped at {event.event_type} in run {frame['run']}", summary(event, 200)]
+    facts += [frame["browser"], frame["where"], *(text for text in listing if "->" in text[:8])]
+    print(printable("\n".join(filter(None, facts))))
+    while True:
+        typed = input("(Pdb) ").strip()
+        if typed in ("l", "list", "ll"):
+            print(printable("\n".join(listing)))
+        elif typed and _send(client, frame["id"], typed):
+            return
+
+
+def _send(client: Client, frame: str, line: str) -> bool:
+    """True if the stop is over."""
+    try:
+        answer = client.call("POST", f"/debugger/frames/{frame}/console", {"line": line})
+    except ServerError as error:
+        if error.status not in (409, 504):
+            raise
+        say(str(error))
+        return error.status == 409
+    if answer["output"]:
+        print(printable(answer["output"]))
+    return bool(answer["finished"])

@@ -1,0 +1,1 @@
+"""The server and its web UI. It needs the `ui` extra."""
