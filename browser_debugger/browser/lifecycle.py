@@ -100,6 +100,9 @@ class Passage:
             with each.session.notices.guard("attaching the browser"):
                 if each in pages.hooking or self._target in each.browsers:
                     each.attach(made.context if self._name == "new_page" else made)
+                # A page that opens meanwhile would miss the context's init scripts.
+                if (setup := each.setups.get(made)) and (home := Home.here()) and home.reachable:
+                    home.wait(asyncio.wait([setup]))
                 if type(made).__name__ == "Page" and (watch := each.watches.get(made)):
                     watch.ready()
         return made

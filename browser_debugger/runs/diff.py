@@ -74,7 +74,7 @@ def _aligned(left: list[Item], right: list[Item]) -> list[Pair]:
             lanes[_lane(item)][side].append(item)
     spine = list(_ordered(*lanes.pop(_SCRIPT, ([], [])), (_key, _kind)))
     marks = [
-        sorted((item.seq, i) for i, pair in enumerate(spine) if (item := pair[side]))
+        sorted((own.seq, i) for i, pair in enumerate(spine) if (own := pair[side]))
         for side in (0, 1)
     ]
 

@@ -154,7 +154,7 @@ class Normaliser:
         self._tails[seq] = node, count
         if messages:
             fresh[str(count - 1)] = messages[-1]
-        return data | {"messages": fresh, "message_count": count}
+        return {**data, "messages": fresh, "message_count": count}
 
     def _clean(
         self, value: Any, text: Callable[[str], str], skip: frozenset[str], depth: int = 0

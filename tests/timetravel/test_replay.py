@@ -41,6 +41,7 @@ def test_a_whole_run_replays_offline_with_the_same_results(runner, site):
     )
     site.route("/upload", "stored")
     runner.write(
+        "page = await (await browser.new_context()).new_page()",
         SIGN_IN,
         *[FETCH.format("f'/count?_={time.time_ns()}'")] * 3,
         *[FETCH.format("'/flaky'")] * 2,
