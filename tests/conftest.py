@@ -34,3 +34,10 @@ def sync_runner(tmp_path, site):
 @pytest.fixture
 def async_runner(tmp_path, site):
     yield from _runner(tmp_path, site, "async")
+
+
+@pytest.fixture(autouse=True)
+def own_key(monkeypatch, tmp_path_factory):
+    """Keep the per-user key of recordings out of the real home folder."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "config"))
+    monkeypatch.delenv("BROWSER_DEBUGGER_KEY", raising=False)

@@ -22,6 +22,7 @@ COMMANDS = {
     "run": "browser_debugger.cli.run",
     "replay": "browser_debugger.cli.replay",
     "diff": "browser_debugger.cli.diff",
+    "runs": "browser_debugger.cli.runs",
     "serve": "browser_debugger.cli.serve",
     "attach": "browser_debugger.cli.attach",
     "mcp": "browser_debugger.cli.mcp",

@@ -13,6 +13,7 @@ import typer
 
 from browser_debugger.browser.chromium import CHROMIUM_VARIABLE, ensure_chromium
 from browser_debugger.cli.options import BreakOn, ServerUrl, Snapshots, Step, TraceDir
+from browser_debugger.control.breakpoints import names_of
 from browser_debugger.demo import DEMOS, Demo
 from browser_debugger.demo.site import serve
 from browser_debugger.events.errors import EXIT_QUIT, UsageError
@@ -72,6 +73,14 @@ def _play(
 ) -> bool:
     """Run one demo and check its trace. False if the user quit."""
     breakpoints = [word for event in demo.events for word in ("-b", event)]
+    if demo.travel_to:
+        _say(f"\nFirst, record a run\n$ browser-debugger run --record {demo.script}")
+        recording = ["run", "--record", f"--trace-dir={trace_dir}", str(demo.path), site]
+        before = set(trace_dir.glob("*.jsonl"))
+        if code := _run([sys.executable, "-m", "browser_debugger", *recording], environment):
+            raise typer.Exit(code)
+        recorded = max(set(trace_dir.glob("*.jsonl")) - before)
+        flags = [*flags, "--replay", recorded.stem, "--to", demo.travel_to]
     arguments = ["run", *breakpoints, *flags, _short(demo.path), site]
     _say(f"\nDemo {demo.name}: {demo.description}\n$ browser-debugger {shlex.join(arguments)}")
     if sys.stdin.isatty():
@@ -102,7 +111,7 @@ def _run(command: list[str], environment: dict[str, str]) -> int:
 
 
 def _has_events(trace: Path, types: tuple[str, ...]) -> bool:
-    return {record.event.event_type for record in TraceReader(trace).records(types)} == set(types)
+    return set(types) <= {name for event in TraceReader(trace) for name in names_of(event)}
 
 
 def _short(path: Path) -> str:

@@ -12,9 +12,10 @@ import typer
 from browser_debugger.agent.state import agent_of
 from browser_debugger.cli import script
 from browser_debugger.cli.options import BreakOn, ServerUrl, Snapshots, Step, TraceDir
+from browser_debugger.cli.verdict import verdict
 from browser_debugger.control.breakpoints import compile_predicate
 from browser_debugger.debugger import Debugger
-from browser_debugger.debugger.run import Run
+from browser_debugger.debugger.run import Run, integration
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.notices import say
 from browser_debugger.runs.find import find_trace
@@ -90,6 +91,23 @@ def run(
         str | None,
         typer.Option(metavar="URL", help="Watch the Chromium at this CDP address, or port."),
     ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", min=0, help="End the run after this long; exit 124."),
+    ] = None,
+    max_steps: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Limit steps, or actions if it marks no steps."),
+    ] = None,
+    max_tool_calls: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Limit tool calls.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Limit the model's tokens.")
+    ] = None,
+    otlp: Annotated[
+        str | None, typer.Option(metavar="URL", help="Send OpenTelemetry spans to this collector.")
+    ] = None,
     ui: Annotated[bool, typer.Option("--ui", help="Start the web UI for this run.")] = False,
     server: ServerUrl = None,
     snapshots: Snapshots = None,
@@ -134,12 +152,19 @@ def run(
             remote=ui or bool(server),
         )
     session.stops.snapshots = snapshots.value if snapshots else None
+    if otlp:
+        integration("otel").attach(session, otlp)
     if ui:
         server = _start_ui(current, trace_dir)
     if server:
         current.connect(server)
     remote = current.watch_cdp(address) if address else None
-    script.execute(current, main, lambda: _closing_words(current, remote))
+    session.budget.limit(
+        seconds=timeout, steps=max_steps, tool_calls=max_tool_calls, tokens=max_tokens
+    )
+    script.execute(
+        current, main, lambda: _closing_words(current, remote, ["-m"] * module + command)
+    )
 
 
 def _start_ui(current: Run, trace_dir: Path | None) -> str:
@@ -171,7 +196,7 @@ def _check_folder(trace_dir: Path | None) -> None:
         raise UsageError(f"--trace-dir {trace_dir} is a file, not a folder")
 
 
-def _closing_words(current: Run, remote: "Remote | None") -> None:
+def _closing_words(current: Run, remote: "Remote | None", command: list[str]) -> None:
     notices = current.session.notices
     if remote and not current.pages.count:
         notices.say(f"warning: no browser was hooked at {remote.url}: {remote.problem}")
@@ -180,4 +205,5 @@ def _closing_words(current: Run, remote: "Remote | None") -> None:
             "warning: no browser was hooked, so the trace has no page events. "
             "If the script drives one without Playwright or browser-use, pass --cdp."
         )
-    notices.say(f"trace: {current.session.writer.path}")
+    for line in verdict(current.session, command):
+        notices.say(line)

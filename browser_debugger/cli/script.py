@@ -18,7 +18,7 @@ from browser_debugger.browser.lifecycle import Passage
 from browser_debugger.control.call import hide_our_frames
 from browser_debugger.control.frames import outwards
 from browser_debugger.debugger.run import Run
-from browser_debugger.events.errors import EXIT_QUIT, Quit, UsageError
+from browser_debugger.events.errors import Quit, UsageError
 
 # How long a script may take to unwind after a quit.
 QUIT_GRACE = 8.0
@@ -80,7 +80,7 @@ class _NotFound(UsageError):
 def execute(run: Run, script: Callable[[], object], closing: Callable[[], None]) -> NoReturn:
     """Run `script` under `run`, and end the process the way the script would have."""
     stops = run.session.stops
-    stops.on_quit = lambda: _force_exit_later(run, None, EXIT_QUIT)
+    stops.on_quit = lambda: _force_exit_later(run, None, stops.exit_code)
     stops.on_interrupt = lambda: _force_exit_later(run, "KeyboardInterrupt", 128 + signal.SIGINT)
     _close_on_sigterm(run)
     _silence_quit_in_threads()
@@ -106,7 +106,7 @@ def execute(run: Run, script: Callable[[], object], closing: Callable[[], None])
     run.close(error)
     closing()
     if stops.quitting:
-        raise SystemExit(EXIT_QUIT)
+        raise SystemExit(stops.exit_code)
     if isinstance(error, KeyboardInterrupt):
         atexit._run_exitfuncs()
         _die_by(signal.SIGINT)

@@ -134,6 +134,7 @@ class Call:
     def begin(self) -> None:
         """Write the start event, and stop if a breakpoint asks."""
         self.session.stops.gate()
+        self.session.budget.before_call(self)
         self.phase, self.decision, self.error, self.result = "before", None, None, None
         self.edited -= {"result", "error"}
         event_type, data = self.start_event()
@@ -172,6 +173,7 @@ class Call:
                 self.report_failure()
         if self.edited:
             self._tape_end()
+        self.session.budget.after_call()
 
     def _tape_end(self) -> None:
         if self.session.tape:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from browser_debugger.control.breakpoints import Breakpoints
+from browser_debugger.control.budget import Budget
 from browser_debugger.control.call import Call, describe_error
 from browser_debugger.control.clock import run_time
 from browser_debugger.control.frames import raising_frames, users_frame
@@ -23,6 +24,7 @@ from browser_debugger.events.event import Event
 from browser_debugger.events.flood import Flood
 from browser_debugger.events.notices import Notices
 from browser_debugger.events.redaction import Redactor
+from browser_debugger.runs.outcome import Judge
 from browser_debugger.trace.writer import Writer
 
 STATUSES = ("success", "failed", "aborted")
@@ -35,7 +37,7 @@ _OUR_WORDS = {
     "action_end": ("method",),
     "dom_dump": ("dir",),
     "breakpoint_hit": ("event", "why"),
-    "session_end": ("status", "failure_type"),
+    "session_end": ("status", "failure_type", "dump"),
 }
 
 
@@ -76,6 +78,9 @@ class Session:
         self.breakpoints = Breakpoints(self.notices)
         self.stops = Stops(self)
         self.flood = Flood()
+        self.budget = Budget(self)
+        self.judge = Judge()
+        self.ending: dict[str, Any] = {}
         self.info: dict[str, Any] = {"task": None, "model": None, "browser": None}
         self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
         self.in_flight: list[Call] = []
@@ -134,6 +139,9 @@ class Session:
             except Exception as error:
                 self.notices.fault(f"writing {self.writer.path}", error)
             self.recent.append(event)
+            with self.notices.guard("judging the outcome"):
+                self.judge.see(event)
+            self.budget.see(event)
         self.bus.publish(event)
         return event
 
@@ -160,6 +168,7 @@ class Session:
         self.start()
         self.stops.gate()
         self.end_step()
+        self.budget.before_step()
         self._steps += 1
         self._open_step = (name, run_time.now())
         self.emit("step_start", {"name": name})
@@ -202,7 +211,7 @@ class Session:
             try:
                 self.end_step()
             finally:
-                event = self._write_end(self._final_outcome(error))
+                event = self._write_end(error)
             self.stops.consider(event)
         finally:
             self.release()
@@ -223,25 +232,17 @@ class Session:
     def abandon(self, reason: str | None = None) -> None:
         """End the trace at once, from any thread or a signal handler: the process is dying."""
         if not self.closed:
-            self._write_end(Outcome("aborted", reason) if reason else self._final_outcome(None))
+            self._write_end(None, reason)
 
-    def _write_end(self, outcome: Outcome) -> Event:
+    def _write_end(self, error: BaseException | None, reason: str | None = None) -> Event:
         self._mark_closed()
         self.count_floods()
-        return self.record("session_end", vars(outcome) | {"duration_ms": _since(self._began)})
-
-    def _final_outcome(self, error: BaseException | None) -> Outcome:
-        if self.stops.quitting:
-            return Outcome("aborted", self.stops.quitting)
-        if self.outcome:
-            return self.outcome
-        if error is None or (isinstance(error, SystemExit) and error.code in (0, None)):
-            return Outcome("success")
-        if isinstance(error, SystemExit):
-            return Outcome("failed", f"exit {error.code}")
-        return Outcome(
-            "failed" if isinstance(error, Exception) else "aborted", type(error).__name__
-        )
+        given = vars(self.outcome) if self.outcome else None
+        quit_reason = reason or self.stops.quitting
+        ending = self.judge.ending(error, given=given, quit_reason=quit_reason)
+        event = self.record("session_end", ending | {"duration_ms": _since(self._began)})
+        self.ending = event.data
+        return event
 
     def _finish_listener(self, awaitable: Awaitable[Any]) -> None:
         """Run the rest of an async listener."""

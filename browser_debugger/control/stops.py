@@ -15,7 +15,7 @@ from browser_debugger.control.clock import holding, inside_stop, run_time
 from browser_debugger.control.home import Home, Unreachable, internal_as, settle
 from browser_debugger.control.stop import Hold, Stop
 from browser_debugger.control.turn import Ticket, turns
-from browser_debugger.events.errors import Quit, UsageError
+from browser_debugger.events.errors import EXIT_QUIT, Quit, UsageError
 from browser_debugger.events.event import Event
 from browser_debugger.events.text import summary
 
@@ -55,6 +55,7 @@ class Stops:
         self.snapshots: str | None = None
         self.current: Stop | None = None
         self.quitting: str | None = None
+        self.exit_code = EXIT_QUIT
         self.on_quit: Callable[[], object] = lambda: None
         self.on_interrupt: Callable[[], object] = lambda: None
         self.before_resuming: list[Callable[[Stop], object]] = []
@@ -89,6 +90,12 @@ class Stops:
         self.quitting = self.quitting or reason
         if self.current:
             self.current.finished = True
+
+    def end_run(self, event: Event, reason: str) -> None:
+        """Save the page as it was at `event`, then quit."""
+        self.snapshot(event)
+        self.quit(reason)
+        self._after(Home.here())
 
     def quit_from_outside(self, reason: str) -> None:
         """Like `quit`, from another thread. The script is interrupted wherever it waits."""

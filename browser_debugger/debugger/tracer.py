@@ -13,7 +13,7 @@ from browser_debugger.control.session import Outcome, chosen_session
 from browser_debugger.debugger.agent_methods import AgentMethods
 from browser_debugger.debugger.run import DEFAULT_TRACE_DIR, Run, integration
 from browser_debugger.events.bus import Listener
-from browser_debugger.events.errors import EXIT_QUIT, Quit
+from browser_debugger.events.errors import Quit
 from browser_debugger.events.event import Event
 from browser_debugger.events.redaction import MASK, SECRET_FIELD_NAME
 from browser_debugger.trace.writer import Writer
@@ -33,6 +33,11 @@ class Tracer(AgentMethods):
         trace_dir: str | os.PathLike[str] = DEFAULT_TRACE_DIR,
         secrets: Iterable[str] = (),
         workspace_path: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
+        max_steps: int | None = None,
+        max_tool_calls: int | None = None,
+        max_tokens: int | None = None,
+        otlp: str | None = None,
     ) -> None:
         self._bind(Run.shared or Run(trace_dir), joined=Run.shared is not None)
         self._run.joined = self._joined
@@ -47,6 +52,11 @@ class Tracer(AgentMethods):
         if Home.here():
             open_portal()
         chosen_session.set(session)
+        session.budget.limit(
+            seconds=timeout, steps=max_steps, tool_calls=max_tool_calls, tokens=max_tokens
+        )
+        if otlp:
+            integration("otel").attach(session, otlp)
         self._configure()
         session.start()
         if workspace_path is not None:
@@ -75,6 +85,11 @@ class Tracer(AgentMethods):
     def path(self) -> Path:
         """The trace file."""
         return self._session.writer.path
+
+    @property
+    def remaining(self) -> dict[str, float | None]:
+        """What is left of `seconds`, `steps`, `tool_calls` and `tokens`; None with no limit."""
+        return self._session.budget.remaining()
 
     def attach(self, target: Any) -> Any:
         """Watch a Page, BrowserContext or Browser, with its frames and the pages it opens.
@@ -188,7 +203,7 @@ class Tracer(AgentMethods):
             return
         self._run.close(error)
         if self._session.stops.quitting and isinstance(error, Quit | asyncio.CancelledError | None):
-            raise SystemExit(EXIT_QUIT) from None
+            raise SystemExit(self._session.stops.exit_code) from None
 
 
 class _Attaching(Awaitable[Any]):

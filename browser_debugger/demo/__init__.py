@@ -13,6 +13,8 @@ class Demo(NamedTuple):
     description: str
     script: str
     events: tuple[str, ...]
+    # For time travel: the script is recorded first, then replayed to this event.
+    travel_to: str | None = None
 
     @property
     def path(self) -> Path:
@@ -30,6 +32,11 @@ DEMOS = (
     Demo("login", "The site rejects the password", "login.py", ("login_failed",)),
     Demo("mfa", "The site asks for a one-time code (async API)", "mfa.py", ("mfa_prompt",)),
     Demo("wall", "A crawl runs into a bot wall", "wall.py", ("antibot_detected",)),
+    Demo("loop", "A script keeps trying what does not work", "loop.py", ("agent_loop",)),
+    Demo(
+        "agent", "An LLM agent's tool gets a wrong argument", "agent.py", ("tool_call:find_price",)
+    ),
+    Demo("travel", "Record a login, replay it, and go live", "login.py", ("went_live",), "click"),
 )
 
 

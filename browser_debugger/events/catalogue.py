@@ -14,7 +14,9 @@ AGENT_EVENTS = frozenset(
     | {"debug_message", "workspace_commit"}
 )
 # Written about a stop or the trace itself; stopping on one would never end.
-BOOKKEEPING = frozenset({"breakpoint_hit", "resumed", "dom_dump", "edit", "page_input", "events_dropped"})
+BOOKKEEPING = frozenset(
+    {"breakpoint_hit", "resumed", "dom_dump", "edit", "page_input", "events_dropped"}
+)
 KNOWN = (
     ACTIONS
     | DETECTIONS
@@ -22,7 +24,7 @@ KNOWN = (
     | AGENT_EVENTS
     | BOOKKEEPING
     | {"session_start", "session_end", "step_start", "step_end", "action_end", "error"}
-    | {"session_info", "call_interrupted", "went_live", "divergence"}
+    | {"session_info", "call_interrupted", "budget_exhausted", "went_live", "divergence"}
 )
 
 

@@ -1,6 +1,7 @@
 """The few exceptions of our own."""
 
 EXIT_QUIT = 3
+EXIT_TIMEOUT = 124
 
 
 class UsageError(ValueError):

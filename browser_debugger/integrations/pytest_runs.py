@@ -113,11 +113,13 @@ class Runs:
             with contextlib.suppress(Quit):
                 self._with_pages(lambda: self._failed(run, failure))
             self._config.stash[_REPORTING] = False
-            session.outcome = session.outcome or Outcome("failed", type(failure).__name__)
+            session.outcome = session.outcome or Outcome("failed")
             report.sections.append((SECTION, "\n".join(self._story(run))))
         elif report.failed and session.stops.quitting:
             report.longrepr = "quit at a breakpoint"
         if report.when == "teardown":
+            # A test of a wrong password passes, whatever the page said.
+            session.outcome = session.outcome or Outcome("success")
             report.browser_debugger_dumps = [str(self._folder / d.data["dir"]) for d in self._dumps]
 
     def _note_frame(self, _: Event) -> None:

@@ -4,19 +4,21 @@ import os
 from pathlib import Path
 
 from browser_debugger.events.errors import UsageError
+from browser_debugger.trace.writer import id_for
 
 DEFAULT_FOLDER = Path("traces")
 
 
 def trace_names(folder: Path) -> list[str]:
-    """The folder's trace files, newest first: an id begins with its run's start time."""
+    """The folder's trace files, newest first."""
     try:
         names = os.listdir(folder)  # noqa: PTH208 - much quicker than making a Path of each
     except FileNotFoundError:
         return []
     except OSError as error:
         raise UsageError(f"cannot read {folder}: {error.strerror}") from None
-    return sorted((name for name in names if name.endswith(".jsonl")), reverse=True)
+    traces = (name for name in names if name.endswith(".jsonl"))
+    return sorted(traces, key=lambda name: _started(folder, name), reverse=True)
 
 
 def find_trace(given: str | Path, folder: Path | None = None) -> Path:
@@ -31,7 +33,7 @@ def find_trace(given: str | Path, folder: Path | None = None) -> Path:
     folder, wanted = folder or DEFAULT_FOLDER, str(given).strip().lower()
     names = trace_names(folder)
     if wanted == "latest" and names:
-        return folder / max(names[:1000], key=lambda name: _started(folder / name))
+        return folder / names[0]
     found = [name for name in names if name.lower().startswith(wanted)]
     if len(found) > 1 and f"{wanted}.jsonl" not in found:
         raise UsageError(
@@ -42,7 +44,11 @@ def find_trace(given: str | Path, folder: Path | None = None) -> Path:
     return folder / min(found, key=len)
 
 
-def _started(path: Path) -> tuple[bool, str, float]:
-    """Our own ids order by start; a file with another name counts only if there are none."""
-    ours = path.name[:8].isdecimal() and path.name[8:9] == "-"
-    return ours, path.name if ours else "", 0 if ours else path.lstat().st_mtime
+def _started(folder: Path, name: str) -> str:
+    """An id of ours begins with its start time. For any other name, the file's time stands in."""
+    if name[:8].isdecimal() and name[8:9] == "-":
+        return name
+    try:
+        return id_for(os.lstat(f"{folder}/{name}").st_mtime_ns) + name
+    except OSError:
+        return ""

@@ -23,11 +23,14 @@ MAX_INLINE = 8_000
 PREVIEW = 1_000
 
 
+def id_for(time_ns: int) -> str:
+    """The start of an id, which sorts by time."""
+    seconds, micros = divmod(time_ns // 1000, 10**6)
+    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(seconds))}-{micros:05x}"
+
+
 def new_session_id() -> str:
-    """An id that sorts by start time."""
-    seconds, micros = divmod(time.time_ns() // 1000, 10**6)
-    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(seconds))
-    return f"{stamp}-{micros:05x}{os.urandom(2).hex()}"
+    return id_for(time.time_ns()) + os.urandom(2).hex()
 
 
 class Writer:

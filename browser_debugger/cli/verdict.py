@@ -1,0 +1,31 @@
+"""What `run` says at the end: the cause, its evidence, the dump, and what to try next."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from browser_debugger.control.session import Session
+from browser_debugger.events.text import one_line, summary
+from browser_debugger.runs.find import DEFAULT_FOLDER
+
+
+def verdict(session: Session, script: list[str]) -> Iterator[str]:
+    ending, cause, trace = session.ending, session.judge.cause, session.writer.path
+    status, reason = ending.get("status"), ending.get("reason")
+    yield f"{status}{f' ({reason})' if reason else ''}; trace: {trace}"
+    if status == "success":
+        return
+    if cause:
+        yield f"  cause: {cause.event_type} at event {cause.seq}: {summary(cause, 160)}"
+        if evidence := cause.data.get("evidence"):
+            yield f"  evidence: {one_line(evidence, 160)}"
+    in_place = trace.parent == Path.cwd() / DEFAULT_FOLDER
+    name = trace.stem if in_place else str(trace)
+    if dump := ending.get("dump"):
+        yield f"  dump: {trace.parent / dump}"
+        words = ["inspect", name]
+    elif cause:
+        words = ["run", "-b", cause.event_type, *script]
+    else:
+        words = ["replay", name]
+    yield f"  next: browser-debugger {shlex.join(words)}"

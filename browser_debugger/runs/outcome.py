@@ -1,0 +1,170 @@
+"""Why a run ended as it did, from its events."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from browser_debugger.events.event import Event
+
+FAILURE_TYPES = (
+    "antibot_blocked", "login_failed", "mfa_required", "agent_loop", "budget_exhausted", "timeout",
+    "invalid_action", "logic_failure", "crashed", "aborted",
+)  # fmt: skip
+# The failure type that each kind of cause stands for, and the field that makes its reason precise.
+_CAUSES = {
+    "antibot_detected": ("antibot_blocked", "vendor"),
+    "login_failed": ("login_failed", "reason"),
+    "mfa_prompt": ("mfa_required", "kind"),
+    "agent_loop": ("agent_loop", "tool"),
+    "page_crashed": ("crashed", ""),
+}
+
+
+class Judge:
+    """Sees each event once, and keeps only the troubles that the run has not got past."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, Event] = {}
+        self._error: Event | None = None
+        self._budget: Event | None = None
+        self._dumps: dict[int, str] = {}
+        self._last_dump: str | None = None
+        self._url = ""
+        self.cause: Event | None = None
+
+    def see(self, event: Event) -> None:
+        kind, data = event.event_type, event.data
+        if kind in _CAUSES and data.get("blocking", True):
+            self._open[kind] = event
+        match kind:
+            case "login_success":
+                self._past("login_failed", "mfa_prompt", "antibot_detected", "agent_loop")
+            case "mfa_prompt":
+                self._past("login_failed", "antibot_detected")
+            case "nav":
+                self._navigated(data)
+            case "click" | "type" | "tool_call":
+                self._moved(data)
+            case "action_end" | "tool_result" if "error" not in data:
+                self._error = None
+            case "error":
+                self._error = event
+            case "budget_exhausted":
+                self._budget = event
+            case "dom_dump":
+                wanted = [
+                    each.seq for each in (*self._open.values(), self._error, self._budget) if each
+                ]
+                self._last_dump = str(data.get("dir"))
+                self._dumps[data.get("event_seq", 0)] = self._last_dump
+                self._dumps = {seq: self._dumps[seq] for seq in wanted if seq in self._dumps}
+
+    def _past(self, *kinds: str) -> None:
+        for kind in kinds:
+            self._open.pop(kind, None)
+
+    def _navigated(self, data: dict[str, Any]) -> None:
+        self._url, status = str(data.get("to_url") or ""), data.get("status")
+        # A wall often rewrites its own address, which has no status. Another wall comes after.
+        loaded = isinstance(status, int) and status < 300
+        if loaded or (status is None and "page" not in data):
+            self._past("antibot_detected", "page_crashed")
+
+    def _moved(self, data: dict[str, Any]) -> None:
+        loop = self._open.get("agent_loop")
+        target = str(data.get("tool") or data.get("selector") or "").replace("internal:", "")
+        cycle = loop.data.get("cycle") if loop else None
+        if isinstance(cycle, list) and not any(target[:60] in str(move) for move in cycle):
+            self._past("agent_loop")
+
+    def ending(
+        self,
+        error: BaseException | None = None,
+        *,
+        given: dict[str, Any] | None = None,
+        quit_reason: str | None = None,
+    ) -> dict[str, Any]:
+        """The data of `session_end`. What is `given`, by the script, stands."""
+        given = {} if quit_reason else {k: v for k, v in (given or {}).items() if v is not None}
+        status, failure_type, reason = self._derive(error, given.get("status"), quit_reason)
+        ending = {"status": status, "reason": reason, "failure_type": failure_type} | given
+        if ending["status"] == "success":
+            self.cause = None
+            return ending | {"failure_type": None}
+        if (
+            "failure_type" in given
+            and "reason" not in given
+            and given["failure_type"] != failure_type
+        ):
+            ending["reason"] = given["failure_type"]
+        data = self.cause.data if self.cause else {}
+        details = {
+            "cause": self.cause and self.cause.seq,
+            "dump": self._dumps.get(self.cause.seq if self.cause else 0, self._last_dump),
+            "vendor": data.get("vendor"),
+            "site": _host(str(data.get("url") or self._url)),
+        }
+        return ending | {key: value for key, value in details.items() if value}
+
+    def _derive(
+        self, error: BaseException | None, status: str | None, quit_reason: str | None
+    ) -> tuple[str, str | None, str | None]:
+        trouble = max(self._open.values(), key=lambda event: event.seq, default=None)
+        if trouble and trouble.event_type == "agent_loop":  # it loops because of the other
+            trouble = max(self._open.values(), key=lambda e: (e is not trouble, e.seq))
+        self.cause = self._budget or trouble or self._error
+        if self._budget:
+            name = str(self._budget.data.get("budget"))
+            timeout = name == "seconds"
+            return (
+                ("failed", "timeout", "timeout")
+                if timeout
+                else ("failed", "budget_exhausted", f"budget_exhausted_{name}")
+            )
+        exited = isinstance(error, SystemExit)
+        interrupted = error is not None and not exited and not isinstance(error, Exception)
+        on_trouble = trouble and quit_reason == f"aborted_on_{trouble.event_type}"
+        if trouble and on_trouble:
+            return "aborted", *_named(trouble)
+        if quit_reason or status == "aborted" or (interrupted and status is None):
+            self.cause = None
+            return (
+                "aborted",
+                "aborted",
+                quit_reason or (type(error).__name__ if error else "aborted"),
+            )
+        clean = error is None or (isinstance(error, SystemExit) and error.code in (0, None))
+        if status == "success" or (clean and status is None and trouble is None):
+            return "success", None, None
+        return "failed", *(_named(trouble) if trouble else self._plain_failure(error))
+
+    def _plain_failure(self, error: BaseException | None) -> tuple[str, str]:
+        data = self._error.data if self._error else {}
+        exception = data.get("exception") or (type(error).__name__ if error else "")
+        if re.search(
+            r"(?:Page|Target) crashed|Browser closed|Connection closed", str(data.get("message"))
+        ):
+            return "crashed", "crashed_browser"
+        what = data.get("tool") or data.get("method")
+        if what and exception != "AssertionError":
+            return "invalid_action", _snake("invalid_action", what, exception)
+        if isinstance(error, SystemExit) and not data:
+            exception = f"exit_{error.code if isinstance(error.code, int) else 1}"
+        return "logic_failure", _snake("logic_failure", exception)
+
+
+def _named(cause: Event) -> tuple[str, str]:
+    failure_type, field = _CAUSES[cause.event_type]
+    return failure_type, _snake(failure_type, cause.data.get(field) if field else "page")
+
+
+def _snake(*parts: object) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", " ".join(str(part) for part in parts if part))
+    return re.sub(r"[\W_]+", "_", words).strip("_").lower()[:100]
+
+
+def _host(url: str) -> str | None:
+    try:
+        return urlsplit(url).hostname
+    except ValueError:
+        return None
