@@ -70,5 +70,5 @@ def server(tmp_path):
     yield served
     for process in served.runs:
         process.kill()
-        process.communicate()
+        process.wait()
     served.kill()

@@ -98,7 +98,7 @@ class Link:
             "version": self._version,
             "frame": self._frame,
             "breakpoints": {name: breakpoints.is_on(name) for name in breakpoints.listing()},
-            "ended": self._session.closed,
+            "ended": self._closed.is_set(),
         }
 
     def _keep_sending(self) -> None:
