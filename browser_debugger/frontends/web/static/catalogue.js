@@ -18,7 +18,7 @@ export const GROUPS = {
   Page: ["nav", "dialog", "http_error", "console_error", "page_error"],
   Model: ["llm_request", "llm_response"],
   Tools: ["tool_call", "tool_result"],
-  Stops: ["breakpoint_hit", "edit", "resumed"],
+  Stops: ["breakpoint_hit", "edit", "page_input", "resumed"],
 };
 
 export const BREAKABLE = [

@@ -3,31 +3,26 @@
 import { get, runPath, turns } from "./api.js";
 import { statusOf, toneOf } from "./catalogue.js";
 import { $, empty, fill, h, option } from "./dom.js";
-import { asText, count, signature, when } from "./format.js";
+import { asText, count, when } from "./format.js";
 import { visit } from "./location.js";
 import { set, state, watch } from "./store.js";
+import { summaryOf } from "./summary.js";
 
 const BATCH = 300;
 const CLIPPED = 400;
 const loading = turns();
 let diff = null;
 
-function gist({ event_type: type, data }) {
-  if (type === "tool_call") return signature(data.tool, data.args);
-  if (type === "llm_request") return `${data.model}, ${data.message_count} sent`;
-  const { page, on, agents, args, ...rest } = data;
-  const values = [...Object.values(rest), ...Object.values(args ?? {})];
-  return values
-    .map((value) => (typeof value === "string" ? value : JSON.stringify(value)))
-    .join(" ");
-}
-
 function side(row, name) {
   const item = row[name];
   if (!item) return h("div.side.absent");
   const run = name === "a" ? state.runId : state.other;
   const change = (each) =>
-    h("div.change", h("span.muted", each.field), h("mark", asText(each[name]).slice(0, CLIPPED)));
+    h(
+      "div.change",
+      h("span.muted", each.field),
+      h("mark", asText(each[name]).slice(0, CLIPPED) || "(empty)"),
+    );
   return h(
     `div.side.${name}`,
     h(
@@ -35,7 +30,7 @@ function side(row, name) {
       { title: "Open this event", onclick: () => visit(run, item.seq) },
       h("span.seq", item.seq),
       h("span.type", item.event_type),
-      h("span.summary", gist(item).slice(0, CLIPPED)),
+      h("span.summary", summaryOf(item)),
     ),
     row.changes.slice(0, 20).map(change),
   );

@@ -7,6 +7,7 @@ import { summariser } from "./event.js";
 import { asText, block, count, duration, number, signature } from "./format.js";
 import { select } from "./session.js";
 import { state, watch } from "./store.js";
+import { contentOf, listOf, plansOf, summaryOf } from "./summary.js";
 import { commitCard } from "./workspace.js";
 
 const TALK = ["llm_request", "llm_response", "tool_call", "tool_result"];
@@ -17,15 +18,6 @@ const loading = turns();
 const panel = $("conversation");
 let drawn = 0;
 let limit = BATCH;
-
-const listOf = (value) => (Array.isArray(value) ? value : []);
-
-function contentOf(message) {
-  const content = message?.content ?? message?.output ?? message;
-  if (!Array.isArray(content)) return content;
-  const text = (part) => part?.text ?? part?.content ?? (part?.type ? `[${part.type}]` : part);
-  return content.map((part) => asText(text(part))).join("\n");
-}
 
 function request({ messages, params, continues }) {
   // The model's own turns were shown when it gave them.
@@ -42,12 +34,10 @@ function request({ messages, params, continues }) {
   ];
 }
 
-function response({ text, response: other, tool_calls: calls }) {
-  const planned = (call) => signature(call?.name ?? call?.tool, call?.args ?? call?.arguments);
-  return [
-    (text || other) && block(text || other, PREVIEW),
-    listOf(calls).map((call) => h("div.said", h("span.role", "plans"), h("code", planned(call)))),
-  ];
+function response(data) {
+  const said = data.text || data.response;
+  const plan = (call) => h("div.said", h("span.role", "plans"), h("code", call.slice(0, PREVIEW)));
+  return [said && block(said, PREVIEW), plansOf(data).map(plan)];
 }
 
 function partsOf({ event_type: type, data }) {
@@ -87,7 +77,7 @@ function entry(event) {
   if (type === "workspace_commit") return commitCard(event);
   const element = TALK.includes(type)
     ? bubble(event)
-    : h(`div.aside.${toneOf(event)}`, h("b.mono", type), h("span", event.summary));
+    : h(`div.aside.${toneOf(event)}`, h("b.mono", type), h("span", summaryOf(event)));
   element.dataset.seq = event.seq;
   element.onclick = () => select(event);
   return element;

@@ -2,7 +2,7 @@
 
 import { framePath, get, turns } from "./api.js";
 import { $, empty, fill, h } from "./dom.js";
-import { fields } from "./format.js";
+import { fields, fileName } from "./format.js";
 import { rerunButtons, rerunResults } from "./rerun.js";
 import { state, watch } from "./store.js";
 import { variableEditor } from "./variables.js";
@@ -14,11 +14,16 @@ function source({ source: lines, where }) {
   const here = Number(where?.split(":").pop());
   const line = ([number, text]) =>
     h(number === here ? "div.here" : "div", h("i", number), h("span", text));
-  return [h("h3", "Source", h("span.mono", where)), h("div.source", lines.map(line))];
+  return [
+    h("h3", "Source", where && h("span.mono", { title: where }, fileName(where))),
+    h("div.source", lines.map(line)),
+  ];
 }
 
 function show(frame) {
-  const stack = frame.stack.toReversed().map((call) => h("li", { title: call }, call));
+  const stack = frame.stack
+    .toReversed()
+    .map((call) => h("li", { title: call }, call.replace(/^<(.*)>$/s, "$1")));
   const locals = frame.locals ?? {};
   const parts = [
     variableEditor(frame, render, rerunButtons(frame, render)),

@@ -9,6 +9,7 @@ const JSON_TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/;
 export const number = (value) => value.toLocaleString("en");
 export const count = (n, noun, many = `${noun}s`) => `${number(n)} ${n === 1 ? noun : many}`;
 export const words = (name) => String(name).replaceAll("_", " ");
+export const fileName = (path) => path.split(/[\\/]/).pop();
 export const asText = (value) =>
   typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "");
 

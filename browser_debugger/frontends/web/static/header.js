@@ -2,7 +2,7 @@
 
 import { statusOf } from "./catalogue.js";
 import { $, fill, h, icon, toast } from "./dom.js";
-import { count, duration, words } from "./format.js";
+import { count, duration, fileName, words } from "./format.js";
 import { inputSent } from "./live.js";
 import { leaveStop, showStop, tellRun } from "./session.js";
 import { set, state, watch } from "./store.js";
@@ -86,7 +86,7 @@ function renderBanner() {
     $("stop-banner"),
     icon("pause"),
     h("span", "Stopped at ", h("b.mono", type, typeof data.tool === "string" && `:${data.tool}`)),
-    stop.where && h("span.where.mono", { title: stop.where }, stop.where.split(/[\\/]/).pop()),
+    stop.where && h("span.where.mono", { title: stop.where }, fileName(stop.where)),
     stop.browser && h("span.where", thawed ? "page running" : stop.browser),
     state.selected?.seq !== seq && h("button.link", { onclick }, "Go to the stop"),
   );

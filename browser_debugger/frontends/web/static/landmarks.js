@@ -7,6 +7,8 @@ import { dumpAt, momentOf } from "./dumps.js";
 import { select, selectSeq } from "./session.js";
 import { state, watch } from "./store.js";
 
+const MARK_SLOTS = 150;
+
 const steps = () => state.landmarks.filter((event) => event.event_type === "step_start");
 
 export function jump(direction) {
@@ -24,14 +26,19 @@ function renderSteps() {
 }
 
 function renderMarks() {
-  const marks = state.landmarks.filter((event) => event.event_type !== "step_start");
+  // Marks that would overlap are drawn as one, a finding before a stop.
+  const marks = new Map();
+  for (const event of state.landmarks.filter((each) => each.event_type !== "step_start")) {
+    const slot = Math.floor((MARK_SLOTS * event.position) / state.total);
+    if (!FINDINGS.includes(marks.get(slot)?.event_type)) marks.set(slot, event);
+  }
   const tick = (event) => {
     const title = `${event.seq} ${event.event_type}`;
     const element = h(`i.${toneOf(event)}`, { title, onclick: () => select(event) });
     element.style.top = `${(100 * event.position) / state.total}%`;
     return element;
   };
-  fill($("marks"), marks.map(tick));
+  fill($("marks"), [...marks.values()].map(tick));
 }
 
 function thumbnail(dump) {
@@ -42,7 +49,7 @@ function thumbnail(dump) {
     `button.thumbnail.${cause ? toneOf(cause) : "plain"}`,
     { ariaLabel: `The page at event ${seq}`, onclick: () => selectSeq(seq) },
     h("img", { loading: "lazy", alt: "", src }),
-    h("span", `${seq} ${cause?.event_type ?? ""}`),
+    h("span", cause ? `${seq} ${cause.event_type}` : `event ${seq}`),
   );
 }
 

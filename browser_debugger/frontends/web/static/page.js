@@ -111,5 +111,8 @@ export function startPage() {
     set({ pageMode: "dom" });
     showMatches();
   }, 100);
+  watch(["runId"], () => {
+    $("selector").value = "";
+  });
   watch(["run", "selected", "dumps", "pageMode", "thawed", "stop"], render);
 }

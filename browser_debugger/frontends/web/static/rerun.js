@@ -29,8 +29,13 @@ async function preview(frame) {
 }
 
 export function rerunButtons(frame, redraw) {
+  const showing = (work) => async () => {
+    await work();
+    await redraw();
+    document.querySelector(".results")?.scrollIntoView({ block: "nearest" });
+  };
   const button = (label, title, work) =>
-    h("button", { title, onclick: busy(async () => redraw(await work())) }, label);
+    h("button", { title, onclick: busy(showing(work)) }, label);
   const again = [icon("again"), "Execute again"];
   const hint = "Make the call with the values below, and only show the result";
   const canPreview = frame.active && frame.event.event_type === "tool_result";

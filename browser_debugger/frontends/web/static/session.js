@@ -7,6 +7,7 @@ import { set, state } from "./store.js";
 
 const POLL_MS = 700;
 const BURST_MS = 120;
+const SHORT_RUN = 500;
 const MAX_LANDMARKS = 5000;
 const LANDMARKS = [...FINDINGS, "step_start", "breakpoint_hit"];
 const opening = turns();
@@ -70,9 +71,12 @@ async function update(id, current, first, seq) {
   if (first && seq) await selectSeq(seq).catch(reportError);
   else if (stop && moved) await showStop();
   if (!current()) return;
-  if (stream) return addLandmarks(arrived.splice(0));
-  if (run.status === "running" && !document.hidden) listen(id, run.events);
-  if (grew || stream) await loadLandmarks(id, current);
+  if (stream) addLandmarks(arrived.splice(0));
+  else if (run.status === "running" && !document.hidden) {
+    listen(id, run.events);
+    await loadLandmarks(id, current);
+  } else if (grew) await loadLandmarks(id, current);
+  if (current() && !state.selected && run.status !== "running") await selectFirstFinding();
 }
 
 export async function showStop() {
@@ -120,12 +124,14 @@ async function loadLandmarks(id, current) {
     search(id, LANDMARKS, { limit: MAX_LANDMARKS }),
     search(id, ["dom_dump"], { limit: MAX_LANDMARKS }),
   ]);
-  if (!current()) return;
-  addLandmarks([...landmarks.events, ...dumps.events]);
-  if (state.selected || state.stop || state.run.status === "running") return;
-  const findings = landmarks.events.filter((event) => FINDINGS.includes(event.event_type));
-  // A short run opens on what went wrong. A long one stays on its first screen.
-  if (findings[0]?.position < 200) select(findings[0]);
+  if (current()) addLandmarks([...landmarks.events, ...dumps.events]);
+}
+
+/** A short run opens on what went wrong. A long one stays where it is being read. */
+async function selectFirstFinding() {
+  if (state.total > SHORT_RUN) return;
+  const finding = state.landmarks.find((event) => FINDINGS.includes(event.event_type));
+  if (finding) select(finding);
   else await selectSeq(1).catch(() => {});
 }
 

@@ -4,6 +4,8 @@ import { $, empty, fill, h, icon, toast } from "./dom.js";
 import { openLaunch } from "./launch.js";
 import { set, state, watch } from "./store.js";
 
+let welcoming = false;
+
 function startTabs(list) {
   const key = list.dataset.state;
   for (const tab of list.children) {
@@ -39,7 +41,10 @@ function layOut() {
   $("panes").classList.toggle("idle", !open);
   $("welcome").hidden = open || (!state.runId && state.runs?.length !== 0);
   if (!$("welcome").hidden) fill($("welcome"), welcome());
-  if (!$("welcome").hidden && !state.runId) set({ detail: "breakpoints" });
+  // With no run, breakpoints are all that the inspector has to offer.
+  const welcomed = welcoming;
+  welcoming = !$("welcome").hidden && !state.runId;
+  if (welcoming !== welcomed) set({ detail: welcoming ? "breakpoints" : "event" });
 }
 
 export function startShell() {

@@ -7,6 +7,7 @@ import { count, duration, elapsed, number } from "./format.js";
 import { EventPages } from "./pages.js";
 import { select } from "./session.js";
 import { state, watch } from "./store.js";
+import { summaryOf } from "./summary.js";
 import { VirtualList } from "./virtual.js";
 
 const READ_AHEAD = 100;
@@ -34,13 +35,14 @@ function row(index) {
     return null;
   }
   const { event_type: type, data } = event;
+  const summary = summaryOf(event);
   const step = type === "step_start";
   const element = h(
     `div.row.${toneOf(event)}`,
     { role: "option", id: `event-${event.seq}`, onclick: () => select(event) },
     h("span.seq", event.seq),
     h("span.type", { title: type }, step ? `Step ${event.step}` : type),
-    h("span.summary", { title: event.summary }, step ? String(data.name ?? "") : event.summary),
+    h("span.summary", { title: summary }, summary),
     h("span.took", data.duration_ms >= 1 && duration(data.duration_ms)),
     h("time", elapsed(event.ts, state.run?.started)),
   );
@@ -78,6 +80,7 @@ function resize() {
   list.resize(length());
   if (stick && length()) list.reveal(length() - 1);
   list.paint();
+  $("marks").style.maxHeight = $("events").firstChild.style.height;
   $("no-events").hidden = length() > 0 || !state.run;
   fill($("no-events"), empty("list", found ? "No event matches" : "No events yet"));
   $("marks").hidden = Boolean(found);

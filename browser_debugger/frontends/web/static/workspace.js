@@ -6,6 +6,7 @@ import { asText, count } from "./format.js";
 import { patch } from "./patch.js";
 import { selectSeq } from "./session.js";
 import { state, watch } from "./store.js";
+import { summaryOf } from "./summary.js";
 
 const loading = turns();
 const whole = (seq) => get(`${runPath(state.runId)}/events/${seq}`);
@@ -15,7 +16,7 @@ export function commitCard(commit) {
   const [cause, body] = [h("span"), h("div")];
   const card = h(
     "article.card.commit",
-    h("header", h("b", asText(summary)), h("span.muted.mono", asText(id).slice(0, 7))),
+    h("header", h("b.commit-title", asText(summary)), h("span.muted.mono", asText(id).slice(0, 7))),
     cause,
     body,
   );
@@ -26,7 +27,7 @@ export function commitCard(commit) {
     fill(body, patch(cut ? (await whole(commit.seq)).data.diff : diff));
     if (!Number.isInteger(call) || call < 1) return;
     const made = await whole(call);
-    const label = `After event ${call}: ${made.summary ?? made.event_type}`;
+    const label = `After event ${call}: ${summaryOf(made)}`;
     fill(cause, h("button.link.cause", { onclick: () => selectSeq(call) }, label));
   });
   sight.observe(card);
