@@ -23,12 +23,15 @@ COMMANDS = {
     "replay": "browser_debugger.cli.replay",
     "diff": "browser_debugger.cli.diff",
     "runs": "browser_debugger.cli.runs",
+    "export": "browser_debugger.cli.export",
     "serve": "browser_debugger.cli.serve",
     "attach": "browser_debugger.cli.attach",
     "mcp": "browser_debugger.cli.mcp",
     "detect": "browser_debugger.cli.detect",
     "recipes": "browser_debugger.cli.recipes",
     "demo": "browser_debugger.cli.demo",
+    "new-agent": "browser_debugger.cli.new_agent",
+    "doctor": "browser_debugger.cli.doctor",
 }
 
 

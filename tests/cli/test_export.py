@@ -1,0 +1,279 @@
+import gzip
+import http.server
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+from playwright.sync_api import sync_playwright
+from support import LAUNCH, read_events
+
+from browser_debugger import Tracer, xray
+from browser_debugger.cli import main
+from browser_debugger.runs import report
+
+SAMPLES = Path(__file__).parents[2] / "traces" / "samples"
+SECRET = "marker-key-5521"
+
+
+@pytest.fixture
+def export(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def run(*args):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main(["export", *map(str, args)])
+        return (ended.value.code, *capsys.readouterr())
+
+    return run
+
+
+def write(path, *events):
+    lines = [
+        json.dumps({"seq": seq, "ts": 1767225600 + seq, "event_type": kind, "data": data})
+        for seq, (kind, data) in enumerate(events, 1)
+    ]
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def test_a_report_shows_the_failure_and_neither_runs_nor_fetches(export, tmp_path, site):
+    dump = tmp_path / "run" / "dump"
+    shutil.copytree(SAMPLES / "tour" / "dump-0013", dump)
+    active = f"<script>document.write('ran')</script><img src={site.url}/image>"
+    with (dump / "dom.html").open("a") as file:
+        file.write('<iframe src="frame-1.html"></iframe>')
+    (dump / "frame-1.html").write_text(f'<p>"Inner" &amp; text</p>{active}')
+    (dump.parent / "recording.sealed").write_text("sealed-bytes")
+    ending = {"status": "failed", "reason": "login_failed_locked", "cause": 2, "dump": "run/dump"}
+    trace = write(
+        tmp_path / "run.jsonl",
+        ("session_start", {"task": active}),
+        ("login_failed", {"reason": "locked", "evidence": f"</pre>{active}"}),
+        ("dom_dump", {"dir": "run/dump", "event_seq": 2}),
+        ("session_end", ending),
+    )
+    assert export(trace)[:2] == (0, "run.html\n")
+    shutil.rmtree(dump.parent)
+    assert "sealed-bytes" not in Path("run.html").read_text()
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(**LAUNCH).new_page()
+        page.goto((tmp_path / "run.html").as_uri())
+        assert page.inner_text("h1") == active
+        assert "login_failed_locked" in page.inner_text(".outcome")
+        assert "the failure" in page.inner_text(".page h3")
+        assert page.locator("img").evaluate("image => image.naturalWidth") == 1280
+        assert page.locator(".event").count() == 4
+        assert active in page.inner_text("#event-2 pre")
+        page.get_by_text("DOM", exact=True).click()
+        saved = page.frame_locator("iframe")
+        assert "Incorrect email or password" in saved.get_by_role("alert").inner_text()
+        assert (
+            saved.frame_locator("iframe").locator("body").inner_text().strip() == '"Inner" & text'
+        )
+    assert site.requests == []
+
+
+def test_a_huge_trace_keeps_its_ends_and_its_cause(export, tmp_path):
+    filler = [("note", {"message": "x" * 200})] * 10_000
+    trace = write(
+        tmp_path / "big.jsonl",
+        *filler,
+        ("mfa_prompt", {"kind": "the-cause"}),
+        *[("error", {"message": "later"})] * 2_000,
+        *filler,
+        ("session_end", {"status": "failed", "cause": 10_001}),
+    )
+    assert export(trace)[0] == 0
+    page = Path("big.html").read_text()
+    assert len(page) < 2_000_000
+    assert all(f'id="event-{seq}"' in page for seq in (1, 10_000, 10_001, 22_002))
+    assert "the-cause" in page and "events are left out" in page
+
+
+def test_dumps_stay_within_the_room_and_the_folder(export, tmp_path, monkeypatch):
+    folder = tmp_path / "traces"
+    for place in (tmp_path / "outside", folder / "old", folder / "new"):
+        place.mkdir(parents=True)
+        (place / "dom.html").write_text(f"text-of-{place.name}".ljust(600))
+    monkeypatch.setattr(report, "MAX_DUMP_BYTES", 1000)
+    dumps = [("dom_dump", {"dir": name}) for name in ("old", "new", "../outside")]
+    write(folder / "run.jsonl", *dumps)
+    assert export("latest", "-o", "out/report.html")[0] == 0
+    page = Path("out/report.html").read_text()
+    assert "text-of-new" in page and "crashed" in page
+    assert "text-of-old" not in page and "too large for this report" in page
+    assert "text-of-outside" not in page and "is not beside the trace" in page
+
+
+def test_a_report_replaces_nothing_by_accident(export, tmp_path):
+    trace = write(tmp_path / "run.jsonl", ("nav", {}))
+    assert export(trace)[0] == export(trace)[0] == 0
+    Path("run.html").write_text("mine")
+    assert export(trace)[0] == export(trace, "-o", trace)[0] == export("absent.jsonl")[0] == 2
+    assert Path("run.html").read_text() == "mine"
+    assert len(read_events(trace)) == 1
+
+
+@pytest.fixture
+def collector():
+    """Decodes what it is sent with the protocol's own definitions."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = gzip.decompress(self.rfile.read(int(self.headers["content-length"])))
+            (group,) = service.ExportTraceServiceRequest.FromString(body).resource_spans
+            server.seen.append((self.path, self.headers, fields(group.resource)))
+            server.spans += group.scope_spans[0].spans
+            server.heard.set()
+            status, answer = server.reply
+            self.send_response(status)
+            self.send_header("content-type", "application/x-protobuf")
+            self.end_headers()
+            self.wfile.write(answer)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.spans, server.seen, server.reply = [], [], (200, b"")
+        server.heard = threading.Event()
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(params=["refuses", "hangs"])
+def down(request):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        if request.param == "hangs":
+            held.listen()
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def fields(holder):
+    return {a.key: getattr(a.value, a.value.WhichOneof("value")) for a in holder.attributes}
+
+
+def test_live_spans_nest_and_equal_the_exported_ones(export, collector, monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20abc")
+    monkeypatch.setenv("OTEL_SERVICE_NAME", "fleet")
+
+    @xray
+    def search(query):
+        raise KeyError(f"refused {SECRET}")
+
+    with Tracer("Find", "small", secrets=[SECRET], otlp=collector.url) as tracer:
+        tracer.step("Plan")
+        with tracer.frame("planner"):
+            tracer.begin_llm_query_breakpoint("private prompt")
+            tracer.end_llm_query_breakpoint("private answer")
+            with pytest.raises(KeyError):
+                search("private query")
+        assert collector.heard.wait(30)  # before the run has ended
+        tracer.click("#next")
+        tracer.antibot_detected("acme", 0.9, "a frame")
+        tracer.end("failed", "walled", "antibot_blocked")
+
+    live, collector.spans = collector.spans, []
+    spans, names = {s.name: s for s in live}, {s.span_id: s.name for s in live}
+    assert {span.name: names.get(span.parent_span_id) for span in live} == {
+        "run Find": None,
+        "step Plan": "run Find",
+        "invoke_agent planner": "step Plan",
+        "chat small": "invoke_agent planner",
+        "execute_tool search": "invoke_agent planner",
+        "error": "execute_tool search",
+        "click": "step Plan",
+        "antibot_detected": "step Plan",
+    }
+    assert spans["execute_tool search"].status.code == Status.STATUS_CODE_ERROR
+    assert fields(spans["execute_tool search"])["error.type"] == "KeyError"
+    assert fields(spans["run Find"])["error.type"] == "antibot_blocked"
+    assert fields(spans["antibot_detected"])["browser_debugger.confidence"] == 0.9
+    assert SECRET not in str(live) and "private" not in str(live)
+    path, headers, resource = collector.seen[0]
+    assert (path, headers["authorization"]) == ("/v1/traces", "Bearer abc")
+    assert resource == {"service.name": "fleet"}
+
+    code, out, _ = export("latest", "--otlp", collector.url)
+    assert (code, out) == (0, f"sent 8 spans as trace {live[0].trace_id.hex()}\n")
+    assert collector.spans == live
+    assert not list(Path().glob("*.html"))
+
+
+def test_model_calls_follow_the_conventions_even_in_a_crashed_run(export, collector, tmp_path):
+    trace = write(
+        tmp_path / "run.jsonl",
+        ("llm_request", {"model": "big", "api": "messages"}),
+        ("llm_response", {"call": 1, "model": "big-2", "tokens": {"input": 12, "output": 3}}),
+        ("action", {"method": "goto", "args": {"url": "http://shop.test/"}}),
+        ("odd", {"call": [], "parent": {}, "huge": 2**63, "file": None}),
+    )
+    assert export(trace, "--otlp", collector.url)[0] == 0
+    chat, _, goto, run = collector.spans
+    assert (chat.name, chat.kind) == ("chat big", Span.SPAN_KIND_CLIENT)
+    assert chat.end_time_unix_nano - chat.start_time_unix_nano == 10**9
+    assert {key: value for key, value in fields(chat).items() if key.startswith("gen_ai")} == {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "anthropic",
+        "gen_ai.request.model": "big",
+        "gen_ai.response.model": "big-2",
+        "gen_ai.usage.input_tokens": 12,
+        "gen_ai.usage.output_tokens": 3,
+    }
+    assert fields(goto)["browser_debugger.unfinished"] is True
+    assert fields(run)["error.type"] == "crashed"
+
+
+def test_a_collector_that_is_down_is_reported_once(export, down, capsys):
+    with Tracer(otlp=down) as tracer:
+        for number in range(600):
+            tracer.emit("note", number=number)
+    assert capsys.readouterr().err.count(down) == 1
+    assert read_events(tracer.path)[-1]["data"]["status"] == "success"
+
+
+def test_export_fails_clearly(export, down, collector, monkeypatch):
+    monkeypatch.setattr("browser_debugger.integrations.otel.TIMEOUT", 0.5)
+    partly = service.ExportTraceServiceResponse(partial_success={"rejected_spans": 2})
+    for url, reply, why in [
+        (down, None, down),
+        (collector.url, (401, b""), "HTTP 401"),
+        (collector.url, (200, partly.SerializeToString()), "rejected 2"),
+    ]:
+        collector.reply = reply
+        code, out, err = export(SAMPLES / "tour.jsonl", "--otlp", url)
+        assert (code, out, err.count("\n")) == (2, "", 1) and why in err
+
+
+def test_a_bad_address_is_refused(export):
+    for url in ("grpc://127.0.0.1", "http://127.0.0.1:port", ""):
+        code, _, err = export(SAMPLES / "tour.jsonl", "--otlp", url)
+        assert code == 2 and "looks like" in err
+
+
+def test_a_terminated_run_still_sends_its_end(export, collector):
+    Path("script.py").write_text(
+        "import signal, browser_debugger\n"
+        f"browser_debugger.Tracer(otlp={collector.url!r}).step('Wait')\n"
+        "signal.raise_signal(signal.SIGTERM)\n"
+    )
+    command = [sys.executable, "-m", "browser_debugger", "run", "--otlp", collector.url]
+    subprocess.run([*command, "script.py"], timeout=60)
+    assert [span.name for span in collector.spans] == ["step Wait", "run script.py"]
+    assert fields(collector.spans[-1])["browser_debugger.status"] == "aborted"
