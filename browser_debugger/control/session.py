@@ -18,7 +18,7 @@ from browser_debugger.control.frames import raising_frames, users_frame
 from browser_debugger.control.home import Home, settle
 from browser_debugger.control.stops import Stops
 from browser_debugger.events.bus import Bus
-from browser_debugger.events.encoding import encode
+from browser_debugger.events.encoding import MAX_TEXT, encode
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.event import Event
 from browser_debugger.events.flood import Flood
@@ -147,7 +147,12 @@ class Session:
 
     def clean(self, value: Any) -> Any:
         """`value` as it may be written: plain JSON, with no secret."""
-        return self.redactor.value(encode(value, self.redactor.text))
+        redactor, known = self.redactor, self.redactor.additions
+        # A text that is about to be cut is redacted first, or half a secret could remain.
+        plain = encode(value, lambda text: redactor.text(text) if len(text) > MAX_TEXT else text)
+        plain = redactor.value(plain)
+        # One field may have revealed a secret that an earlier one repeats.
+        return plain if redactor.additions == known else redactor.value(plain)
 
     def emit(self, event_type: str, data: dict[str, Any]) -> Event:
         """An event from the script's own code, which stops right here if it matches."""

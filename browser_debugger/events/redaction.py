@@ -102,6 +102,7 @@ class Redactor:
         # Plain tokens are looked up, not searched for, so a crawl's many cookies cost nothing.
         self._tokens: dict[str, None] = {}
         self._learned: dict[str, None] = {}
+        self.additions = 0
         for secret in secrets:
             self.add(secret)
 
@@ -124,6 +125,7 @@ class Redactor:
         """Remove a value met in a cookie, header or URL, unless it is too short to be a key."""
         if len(value) < MIN_LEARNED or MASK in value or value in self._secrets:
             return
+        self.additions += value not in self._tokens
         if _PLAIN.fullmatch(value):
             self._tokens[value] = None
             if len(self._tokens) > MAX_LEARNED * 10:
@@ -144,7 +146,7 @@ class Redactor:
 
     def learn_field(self, name: str, value: str) -> None:
         """Learn the credential in a header or named argument, if its name says it holds one."""
-        if not _SECRET_KEY.fullmatch(name):
+        if not _names_a_secret(name):
             return
         name = name.lower()
         if name.endswith("cookie"):
@@ -183,7 +185,7 @@ class Redactor:
 
     def field(self, name: object, value: Any) -> Any:
         """Like `value`, and masks the whole of a field whose name says that it is a credential."""
-        if isinstance(value, str) and value and _SECRET_KEY.fullmatch(str(name)):
+        if isinstance(value, str) and value and _names_a_secret(str(name)):
             self.learn_field(str(name), value)
             return MASK
         return self.value(value)
@@ -216,6 +218,11 @@ class Redactor:
                 if run[0][skip:] in self._tokens:
                     yield run.start() + skip, run.end()
                     break
+
+
+@functools.lru_cache(maxsize=1024)
+def _names_a_secret(name: str) -> bool:
+    return _SECRET_KEY.fullmatch(name) is not None
 
 
 def _is_name(key: str) -> bool:

@@ -91,6 +91,13 @@ def test_declared_and_typed_secrets_are_kept_out(tmp_path):
     assert files_holding(tmp_path, "alice")
 
 
+def test_a_secret_that_is_also_one_of_our_words_garbles_no_key(tmp_path):
+    with Tracer(trace_dir=tmp_path, secrets=["selector", "click"]) as tracer:
+        tracer.click("#go", "a selector")
+    (data,) = (event["data"] for event in read_events(tracer.path, "click"))
+    assert data == {"method": "click", "selector": "#go", "text": "a [REDACTED]"}
+
+
 def test_break_on_and_predicate_combine_and_resume_after_skips(tmp_path, capsys):
     stops = []
 
