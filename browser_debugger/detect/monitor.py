@@ -13,7 +13,7 @@ from browser_debugger.detect.page import SHAPES, Line, Page
 from browser_debugger.detect.patterns import normal
 from browser_debugger.detect.rules import Finding, Reading, RuleSet
 
-WALL, PROMPT, FAILED, SUCCESS = "antibot_detected", "mfa_prompt", "login_failed", "login_success"
+WALL, PROMPT, FAILED = "antibot_detected", "mfa_prompt", "login_failed"
 ALERT_SECONDS = 30.0  # how long close watching outlasts the last step of an attempt
 MAX_REQUESTS = 50
 
