@@ -1,8 +1,13 @@
 """Fixtures: a local site, and scripts that run against it in real Chromium."""
 
+import os
+
 import pytest
 from scripts import Runner, add_login
 from support import Site
+
+# Most tests start a process, which would otherwise compile the package anew each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Runs a line of Python in a stopped frame, for every front end."""
 
 import ast
-import ctypes
 import inspect
 import sys
 from types import FrameType
@@ -76,4 +75,6 @@ def _assign(stop: Stop, frame: FrameType | None, name: str, value: Any, is_globa
     else:
         frame.f_locals[name] = value
         if sys.version_info < (3, 13):  # until then, f_locals is only a copy
+            import ctypes
+
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), ctypes.c_int(0))

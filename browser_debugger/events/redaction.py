@@ -4,7 +4,6 @@ import base64
 import functools
 import re
 from collections.abc import Iterable, Mapping
-from html.entities import codepoint2name
 from typing import Any
 from urllib.parse import unquote
 
@@ -56,6 +55,8 @@ def _spellings(char: str) -> str:
     """A pattern for one character: plain, URL-encoded, JSON-, repr- or HTML-escaped."""
     if char.isascii() and char.isalnum():
         return char
+    from html.entities import codepoint2name
+
     code, utf8 = ord(char), char.encode(errors="replace")
     units = char.encode("utf-16-be", "surrogatepass").hex()
     escapes = [
