@@ -141,7 +141,7 @@ def test_start_a_script_and_change_its_breakpoints(ui, server, sync_runner):
         button(ui, "Disable all").click()
         expect(ui.get_by_label("tool_result:price", exact=True)).not_to_be_checked()
         button(ui, "Resume").click()
-        expect(ui.locator("#event-80")).to_be_attached()
+        expect(ui.locator("#run-title")).to_contain_text(re.compile(r"\d{3} events"))
         button(ui, "Pause").click()
         expect(banner).to_be_visible()
     finally:

@@ -120,6 +120,8 @@ function addLandmarks(events) {
 }
 
 async function loadLandmarks(id, current) {
+  // These read the whole trace, so a long run's first screen goes first.
+  if (state.total > SHORT_RUN) await sleep(POLL_MS);
   const [landmarks, dumps] = await Promise.all([
     search(id, LANDMARKS, { limit: MAX_LANDMARKS }),
     search(id, ["dom_dump"], { limit: MAX_LANDMARKS }),
