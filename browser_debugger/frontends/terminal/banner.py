@@ -16,7 +16,19 @@ EARLIER_EVENTS = 5
 MAX_FIELDS = 10
 MAX_MESSAGE_LINES = 6
 _HIDDEN = frozenset(
-    {"file", "line", "page", "call", "parent", "on", "side_files", "signals", "rules"}
+    {
+        "file",
+        "line",
+        "page",
+        "call",
+        "parent",
+        "on",
+        "side_files",
+        "xray",
+        "continues",
+        "signals",
+        "rules",
+    }
 )
 _QUIET = frozenset({"action_end", "session_start"})
 
