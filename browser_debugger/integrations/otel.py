@@ -44,6 +44,7 @@ EXIT_WAIT = 1.0
 RETRY_AFTER = 5.0
 MAX_WAITING = 20_000
 _PROTOBUF = "application/x-protobuf"
+_HEADERS_HINT = "; any header that it needs goes in OTEL_EXPORTER_OTLP_HEADERS"
 
 _attached: "weakref.WeakKeyDictionary[Session, set[str]]" = weakref.WeakKeyDictionary()
 
@@ -100,7 +101,8 @@ class Collector:
             took = service.ExportTraceServiceResponse.FromString(answer * (kind == _PROTOBUF))
         except urllib.error.HTTPError as error:
             error.close()
-            return f"HTTP {error.code} {error.reason}"
+            asks = error.code in (400, 401, 403, 422)
+            return f"HTTP {error.code} {error.reason}" + _HEADERS_HINT * asks
         except OSError as error:
             return str(getattr(error, "reason", error))
         except (HTTPException, DecodeError, ValueError) as error:
