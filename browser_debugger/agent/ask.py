@@ -16,7 +16,7 @@ from typing import Any
 from browser_debugger.control.clock import inside_stop
 from browser_debugger.control.session import Session
 from browser_debugger.control.stop import Stop
-from browser_debugger.events.errors import UsageError
+from browser_debugger.events.errors import UsageError, extra
 from browser_debugger.events.event import Event
 from browser_debugger.events.redaction import Redactor
 from browser_debugger.events.text import one_line, summary
@@ -109,10 +109,8 @@ def chat(request: Mapping[str, Any], idle: Callable[[float], object] = time.slee
 
 
 def _send(target: Endpoint, request: Mapping[str, Any]) -> Any:
-    try:
+    with extra("llm"):
         import openai
-    except ImportError:
-        raise UsageError("it needs pip install 'browser-debugger[llm]'") from None
     body = {"model": target.model, **request}
     body = {name: value for name, value in body.items() if not name.startswith("stream")}
     # Without a key of its own, the SDK would send OPENAI_API_KEY to this endpoint.

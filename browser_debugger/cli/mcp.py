@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from browser_debugger.cli.options import TraceDir, extra
+from browser_debugger.cli.options import TraceDir
 from browser_debugger.cli.serve import make_server
+from browser_debugger.events.errors import extra
 from browser_debugger.frontends.remote.client import Client
 
 

@@ -1,14 +1,10 @@
 """Arguments that several commands take."""
 
-import contextlib
 import enum
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from browser_debugger.events.errors import UsageError
 
 Trace = Annotated[
     str, typer.Argument(metavar="TRACE", help="A trace file, the start of a run's id, or latest.")
@@ -30,13 +26,3 @@ Snapshots = Annotated[
     Moments | None,
     typer.Option("--snapshots", case_sensitive=False, help="Dump the page after each of these."),
 ]
-
-
-@contextlib.contextmanager
-def extra(name: str) -> Iterator[None]:
-    """Turn a missing optional package into the command that installs it."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        mend = f"pip install '.[{name}]' in browser-debugger's folder"
-        raise UsageError(f"this needs the {name} extra ({error.name} is missing): {mend}") from None

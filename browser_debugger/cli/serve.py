@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from browser_debugger.cli.options import TraceDir, extra
-from browser_debugger.events.errors import UsageError
+from browser_debugger.cli.options import TraceDir
+from browser_debugger.events.errors import UsageError, extra
 from browser_debugger.frontends.remote.client import TOKEN_VARIABLE
 from browser_debugger.runs.find import DEFAULT_FOLDER
 

@@ -13,7 +13,7 @@ from browser_debugger.control.session import Outcome, chosen_session
 from browser_debugger.debugger.agent_methods import AgentMethods
 from browser_debugger.debugger.run import DEFAULT_TRACE_DIR, Run, integration
 from browser_debugger.events.bus import Listener
-from browser_debugger.events.errors import Quit
+from browser_debugger.events.errors import Quit, UsageError
 from browser_debugger.events.event import Event
 from browser_debugger.events.redaction import MASK, SECRET_FIELD_NAME
 from browser_debugger.trace.writer import Writer
@@ -52,17 +52,22 @@ class Tracer(AgentMethods):
         if Home.here():
             open_portal()
         chosen_session.set(session)
-        session.budget.limit(
-            seconds=timeout, steps=max_steps, tool_calls=max_tool_calls, tokens=max_tokens
-        )
-        if otlp:
-            integration("otel").attach(session, otlp)
-        self._configure()
-        session.start()
-        if workspace_path is not None:
-            from browser_debugger.agent.workspace import Workspace
+        try:
+            session.budget.limit(
+                seconds=timeout, steps=max_steps, tool_calls=max_tool_calls, tokens=max_tokens
+            )
+            if otlp:
+                integration("otel").attach(session, otlp)
+            self._configure()
+            session.start()
+            if workspace_path is not None:
+                from browser_debugger.agent.workspace import Workspace
 
-            self._workspace = Workspace(session, Path(workspace_path))
+                self._workspace = Workspace(session, Path(workspace_path))
+        except UsageError:
+            if not self._joined:  # or it would go on catching tool calls
+                self._run.end_or_discard()
+            raise
 
     @classmethod
     def of(cls, run: Run) -> Self:

@@ -1,5 +1,8 @@
 """The few exceptions of our own."""
 
+import contextlib
+from collections.abc import Iterator
+
 EXIT_QUIT = 3
 EXIT_TIMEOUT = 124
 
@@ -10,3 +13,13 @@ class UsageError(ValueError):
 
 class Quit(BaseException):
     """Ends the run. Not an `Exception`, because agent loops catch those and carry on."""
+
+
+@contextlib.contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Turn a missing optional package into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        mend = f"pip install '.[{name}]' in browser-debugger's folder"
+        raise UsageError(f"this needs the {name} extra ({error.name} is missing): {mend}") from None

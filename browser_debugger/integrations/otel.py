@@ -19,20 +19,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from browser_debugger.events.errors import UsageError
+from browser_debugger.events.errors import UsageError, extra
 from browser_debugger.events.event import Event
+from browser_debugger.runs.index import unended
 from browser_debugger.trace.files import is_being_written
 from browser_debugger.trace.reader import TraceReader
 
-try:
+with extra("otel"):
     from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
     from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
     from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
     from browser_debugger.integrations.otel_spans import Spans, attributes
-except ModuleNotFoundError as error:
-    _mend = "pip install '.[otel]' in browser-debugger's folder"
-    raise UsageError(f"this needs the otel extra ({error.name} is missing): {_mend}") from None
 
 if TYPE_CHECKING:
     from browser_debugger.control.session import Session
@@ -131,8 +129,7 @@ def _spans_of(trace: Path) -> Iterator[Span]:
         yield from spans.take(event)
     if spans is None:
         raise UsageError(f"{trace} holds no event")
-    crashed = {"status": "failed", "reason": "crashed", "failure_type": "crashed"}
-    yield from spans.finish({"status": "running"} if running else crashed)
+    yield from spans.finish(unended(running))
 
 
 def attach(session: "Session", url: str) -> None:

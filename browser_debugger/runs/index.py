@@ -29,8 +29,7 @@ def summarise(path: Path) -> Summary:
     for event in _events(head.splitlines(), b"session_start", b"session_info"):
         info |= event["data"]
     end = next(_events(tail.splitlines()[::-1], b"session_end"), None)
-    unended = {"status": "failed", "reason": "crashed", "failure_type": "crashed"}
-    ending = end["data"] if end else {"status": "running"} if running else unended
+    ending = end["data"] if end else unended(running)
     started = first.get("ts") if first else None
     return {
         "session_id": path.stem,
@@ -39,6 +38,12 @@ def summarise(path: Path) -> Summary:
         "started": started if isinstance(started, int | float) else path.stat().st_mtime,
         **{key: ending.get(key) for key in ("duration_ms", "vendor", "site")},
     }
+
+
+def unended(running: bool) -> dict[str, Any]:
+    """The outcome of a trace that has no end."""
+    crashed = {"status": "failed", "reason": "crashed", "failure_type": "crashed"}
+    return {"status": "running"} if running else crashed
 
 
 def summaries(folder: Path, on_damage: Any = lambda path, error: None) -> Iterator[Summary]:
