@@ -24,6 +24,8 @@ COMMANDS = {
     "diff": "browser_debugger.cli.diff",
     "runs": "browser_debugger.cli.runs",
     "export": "browser_debugger.cli.export",
+    "inspect": "browser_debugger.cli.inspect",
+    "import": "browser_debugger.cli.import_",
     "serve": "browser_debugger.cli.serve",
     "attach": "browser_debugger.cli.attach",
     "mcp": "browser_debugger.cli.mcp",
