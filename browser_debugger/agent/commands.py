@@ -5,6 +5,7 @@ from typing import Any
 
 from browser_debugger.control.call import Call
 from browser_debugger.control.commands import command
+from browser_debugger.control.edits import copied, unmasked
 from browser_debugger.control.evaluate import evaluate
 from browser_debugger.control.stop import Stop
 from browser_debugger.events.errors import UsageError
@@ -51,8 +52,9 @@ def stack(stop: Stop) -> list[str]:
 def rerun(stop: Stop, overrides: str = "", *, values: dict[str, Any] | None = None) -> Any:
     """Make the call once more, as in /rerun limit=5, and only show the result."""
     call = stop.editable_call()
-    given = evaluate(stop, f"dict({overrides})", stop.frame) if overrides else values or {}
-    stop.scratch["_"] = result = call.execute(call.args | given)
+    given = unmasked(values or {}, stop.session.clean(call.shown_args()), call.args)
+    given = evaluate(stop, f"dict({overrides})", stop.frame) if overrides else given
+    stop.scratch["_"] = result = call.execute(copied(call.args | given))
     return {"value": stop.session.clean(result)}
 
 

@@ -18,7 +18,7 @@ from browser_debugger.debugger import Debugger
 from browser_debugger.debugger.run import Run, integration
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.notices import say
-from browser_debugger.runs.find import find_trace
+from browser_debugger.runs.find import DEFAULT_FOLDER, find_trace, trace_names
 
 if TYPE_CHECKING:
     from browser_debugger.browser.remote import Remote
@@ -146,7 +146,7 @@ def run(
         from browser_debugger.timetravel.machine import Plan
 
         tools = dict.fromkeys(run_tool or (), False) | dict.fromkeys(replay_tool or (), True)
-        parent = find_trace(replay, trace_dir) if replay else None
+        parent = _parent(replay, trace_dir, network is Network.recorded) if replay else None
         current.travel(
             Plan(record, parent, to, network is Network.live, seed, tools),
             remote=ui or bool(server),
@@ -165,6 +165,17 @@ def run(
     script.execute(
         current, main, lambda: _closing_words(current, remote, ["-m"] * module + command)
     )
+
+
+def _parent(given: str, trace_dir: Path | None, recorded: bool) -> Path:
+    """Here `latest` is the newest run that can be replayed, which its own replays are not."""
+    from browser_debugger.timetravel.seal import FILE_NAME
+
+    folder = trace_dir or DEFAULT_FOLDER
+    names = trace_names(folder) if recorded and given.lower() == "latest" else []
+    traces = (folder / name for name in names)
+    found = next((path for path in traces if (path.with_suffix("") / FILE_NAME).exists()), None)
+    return found or find_trace(given, trace_dir)
 
 
 def _start_ui(current: Run, trace_dir: Path | None) -> str:

@@ -24,7 +24,7 @@ def verdict(session: Session, script: list[str]) -> Iterator[str]:
     if dump := ending.get("dump"):
         yield f"  dump: {trace.parent / dump}"
         words = ["inspect", name]
-    elif cause:
+    elif cause and cause.event_type != "budget_exhausted":
         words = ["run", "-b", cause.event_type, *script]
     else:
         words = ["replay", name]

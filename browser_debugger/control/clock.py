@@ -9,7 +9,31 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 # True for what the stop itself runs: the dump, `on_break`, commands at the prompt.
-inside_stop = contextvars.ContextVar("inside_stop", default=False)
+inside_stop: contextvars.ContextVar[object] = contextvars.ContextVar("inside_stop", default=False)
+
+
+@contextlib.contextmanager
+def being_stopped() -> Iterator[None]:
+    """Set `inside_stop` here, and in the tasks and threads that this starts, until the block ends.
+
+    A thread that a command starts and waits for would otherwise wait for the stop to end.
+    """
+    lasting, start = [True], threading.Thread.start
+
+    def inheriting(thread: threading.Thread) -> None:
+        if mark := inside_stop.get():
+            work = thread.run
+            vars(thread)["run"] = lambda: (inside_stop.set(mark), work())
+        start(thread)
+
+    token = inside_stop.set(lasting)
+    threading.Thread.start = inheriting  # type: ignore[method-assign,assignment]
+    try:
+        yield
+    finally:
+        threading.Thread.start = start  # type: ignore[method-assign]
+        lasting.clear()  # now false, for those that outlive the stop
+        inside_stop.reset(token)
 
 
 class Stopwatch:

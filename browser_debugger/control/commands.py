@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from browser_debugger.control.edits import unmasked
 from browser_debugger.control.stop import Stop
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.text import summary
@@ -210,19 +211,6 @@ def set_values(stop: Stop, values: dict[str, Any]) -> None:
         )
     for name, value in changed.items():
         if name == "result":
-            call.result = _unmasked(value, shown["result"], call.result)
+            call.result = unmasked(value, shown["result"], call.result)
         else:
-            call.args[name] = _unmasked(value, shown.get(name), call.args.get(name))
-
-
-def _unmasked(given: Any, shown: Any, real: Any) -> Any:
-    """`given`, with the real values back in each place that was left as shown."""
-    if given == shown:
-        return real
-    if isinstance(given, dict) and isinstance(shown, dict) and isinstance(real, dict):
-        return {
-            key: _unmasked(item, shown.get(key, ...), real.get(key)) for key, item in given.items()
-        }
-    if isinstance(given, list) and isinstance(shown, list) and isinstance(real, list):
-        return [*map(_unmasked, given, shown, real), *given[min(len(shown), len(real)) :]]
-    return given
+            call.args[name] = unmasked(value, shown.get(name), call.args.get(name))

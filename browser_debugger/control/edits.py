@@ -1,9 +1,11 @@
 """What the user changes in a call during a stop: how to undo it, and how to write it down."""
 
 import dataclasses
+from itertools import chain
 from typing import Any
 
 from browser_debugger.control.call import Call, describe_error
+from browser_debugger.events.encoding import MAX_DEPTH
 
 MAX_CONTAINERS = 50_000
 
@@ -14,14 +16,13 @@ class Edits:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._fields = {name: getattr(call, name) for name in ("name", "args", "result", "error")}
-        self._texts = {name: value for name, value in call.args.items() if isinstance(value, str)}
-        self._contents = _contents([call.args, call.result])
+        self._contents = {"args": _contents([call.args]), "result": _contents([call.result])}
         self._shown = self._show()
 
     def undo(self) -> None:
         """In place, since the script may hold these very lists and dicts."""
         vars(self._call).update(self._fields)
-        for container, content in self._contents:
+        for container, content in chain.from_iterable(self._contents.values()):
             if isinstance(container, list):
                 container[:] = content
             else:
@@ -30,12 +31,14 @@ class Edits:
 
     def changes(self) -> dict[str, dict[str, Any]]:
         """`before` and `after` for each part of the call that differs, without secrets."""
-        now = self._show()
-        changed = [part for part in now if now[part] != self._shown[part]]
-        if "args" not in changed and any(
-            self._call.args.get(n) != t for n, t in self._texts.items()
-        ):
-            changed.append("args")  # a secret changed, which shows the same before and after
+        # By what the values are, not how they show: a new secret or a repr changes only that.
+        changed = [
+            part
+            for part, value in self._fields.items()
+            if not _same(getattr(self._call, part), value)
+            or any(not _holds(*pair) for pair in self._contents.get(part, ()))
+        ]
+        now = self._show() if changed else {}
         return {part: {"before": self._shown[part], "after": now[part]} for part in changed}
 
     def adopt(self) -> None:
@@ -79,6 +82,39 @@ def _as_exception(error: Any) -> BaseException:
     if isinstance(error, type) and issubclass(error, BaseException):
         return error()
     return error if isinstance(error, BaseException) else RuntimeError(error)
+
+
+def _same(one: Any, other: Any) -> bool:
+    plain = type(one) is type(other) and isinstance(one, str | bytes | int | float)
+    return one is other or (plain and one == other)
+
+
+def _holds(container: Any, content: Any) -> bool:
+    """Whether a list or dict still has what its shallow copy has."""
+    if isinstance(container, list):
+        return len(container) == len(content) and all(map(_same, container, content))
+    same_keys = container.keys() == content.keys()
+    return same_keys and all(_same(container[key], item) for key, item in content.items())
+
+
+def copied(value: Any, depth: int = 0) -> Any:
+    """`value` with lists, dicts and sets of its own. Other objects may not be copied safely."""
+    if type(value) is dict and depth < MAX_DEPTH:
+        return {key: copied(item, depth + 1) for key, item in value.items()}
+    if type(value) is list and depth < MAX_DEPTH:
+        return [copied(item, depth + 1) for item in value]
+    return set(value) if type(value) is set else value
+
+
+def unmasked(given: Any, shown: Any, real: Any) -> Any:
+    """`given`, with the real values back in each place that was left as shown."""
+    if given == shown:
+        return real
+    if isinstance(given, dict) and isinstance(shown, dict) and isinstance(real, dict):
+        return {k: unmasked(item, shown.get(k, ...), real.get(k)) for k, item in given.items()}
+    if isinstance(given, list) and isinstance(shown, list) and isinstance(real, list):
+        return [*map(unmasked, given, shown, real), *given[min(len(shown), len(real)) :]]
+    return given
 
 
 def _contents(roots: list[Any]) -> list[tuple[Any, Any]]:

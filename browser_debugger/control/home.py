@@ -99,7 +99,7 @@ class Home:
             self.sync = True
             self.loop.call_soon(lambda: setattr(self, "_dispatcher", greenlet.getcurrent()))
 
-    def spawn(self, work: Coroutine[Any, Any, T], *, in_stop: bool = False) -> "asyncio.Task[T]":
+    def spawn(self, work: Coroutine[Any, Any, T], *, in_stop: object = False) -> "asyncio.Task[T]":
         """Start `work` in the background, as our own."""
         context = contextvars.copy_context()
         context.run(internal.set, True)

@@ -95,7 +95,6 @@ class Session:
         self._steps = 0
         self._open_step: tuple[str, float] | None = None
         self._began = run_time.now()
-        self._reported: deque[tuple[int, str]] = deque(maxlen=32)
         self._listening: set[asyncio.Future[Any]] = set()
         self.agent: Any = None  # the agent layer's own state
         open_sessions.append(self)
@@ -187,8 +186,10 @@ class Session:
 
     def note_reported(self, error: BaseException) -> bool:
         """Keep an exception from becoming a second event further up the stack. True if new."""
-        new = (identity := _identity(error)) not in self._reported
-        self._reported.append(identity)
+        # On the exception itself: keeping it would keep the script's frames, and ids are reused.
+        seen = vars(error).setdefault("_browser_debugger_seen", set())
+        new = id(self) not in seen
+        seen.add(id(self))
         return new
 
     def uncaught(self, error: BaseException | None, *, any_kind: bool = False) -> None:
@@ -280,11 +281,6 @@ def _after_fork() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
-
-
-def _identity(error: BaseException) -> tuple[int, str]:
-    # Holding the exception itself would keep the script's frames alive.
-    return id(error), describe_error(error)["message"]
 
 
 def _since(began: float) -> float:

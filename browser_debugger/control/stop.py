@@ -78,8 +78,7 @@ class Stop:
         self._obeying = False
         self.scratch: dict[str, Any] = {}
         self._dumps = 0
-        editable = call and call.phase != "running" and not call.delivered
-        self.edits = Edits(call) if call and editable else None
+        self.edits: Edits | None = None
         innermost = call or current_call.get()
         self.stack = innermost.stack if innermost else []
 
@@ -131,6 +130,11 @@ class Stop:
                 self.orders.get()()
             finally:
                 self._obeying = False
+
+    def allow_edits(self) -> None:
+        """From here on, a change to the call is the user's."""
+        if self.call and self.call.phase != "running" and not self.call.delivered:
+            self.edits = Edits(self.call)
 
     def editable_call(self) -> Call:
         if self.call is None or self.edits is None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from browser_debugger.control import frames, interrupt
 from browser_debugger.control.call import Call
-from browser_debugger.control.clock import holding, inside_stop, run_time
+from browser_debugger.control.clock import being_stopped, holding, inside_stop, run_time
 from browser_debugger.control.home import Home, Unreachable, internal_as, settle
 from browser_debugger.control.stop import Hold, Stop
 from browser_debugger.control.turn import Ticket, turns
@@ -232,7 +232,7 @@ class Stops:
             stack.callback(turns.leave, ticket)
             try:
                 turns.wait(ticket)
-                stack.callback(inside_stop.reset, inside_stop.set(True))
+                stack.enter_context(being_stopped())
                 if hold := self.hold_pages(page):
                     with guard("waiting for input to land"):
                         hold.let_input_land()
@@ -265,6 +265,8 @@ class Stops:
             if stop.hold:
                 with session.notices.guard("the dump"), contextlib.suppress(UsageError):
                     stop.dump()
+            with session.notices.guard("reading the call"):
+                stop.allow_edits()
             with session.notices.guard("browser_pause"):
                 self._pause_otherwise(stop)
             self._hand_over(stop)

@@ -1,5 +1,6 @@
 """Builds the parts of one run and wires them together."""
 
+import asyncio
 import atexit
 import contextlib
 import functools
@@ -48,6 +49,7 @@ class Run:
         self.session.stops.frontend = Terminal()
         self.trace_dir_chosen = trace_dir is not None
         self.joined = False
+        self.session.stops.on_quit = self._exit_quietly
         sdk.install()
         atexit.register(self._close_at_exit)
 
@@ -129,6 +131,17 @@ class Run:
         remote = Remote(self.pages, url, None, patient=True)
         remote.tried.wait()  # a browser that is up already is watched from the script's first line
         return remote
+
+    def _exit_quietly(self) -> None:
+        """With no `with` block to catch it, a quit reaches the interpreter."""
+        usual = sys.excepthook
+
+        def hook(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+            if isinstance(error, Quit | asyncio.CancelledError):
+                raise SystemExit(self.session.stops.exit_code)
+            usual(kind, error, traceback)
+
+        sys.excepthook = hook
 
     def _close_at_exit(self) -> None:
         if self.session.started:

@@ -16,7 +16,7 @@ MAX_LEARNED = 2000
 
 # For a field of which only a selector or attributes are known; the sensor's own test is finer.
 SECRET_FIELD_NAME = re.compile(
-    r"passw|pwd|passcode|secret|token|otp|one-time|\bpin\b|mfa|2fa", re.I
+    r"passw|\bpass\b|pwd|passcode|secret|token|otp|one-time|\bpin\b|mfa|2fa", re.I
 )
 
 _NAMES = (
@@ -43,7 +43,11 @@ _HEADER_NAMES = (
 # Playwright's errors quote request headers, one to a line.
 _HEADER_LINE = re.compile(rf"^[ \t-]{{0,12}}({_HEADER_NAMES}): *(\S[^\n]*)", re.I | re.M)
 _BEARER = re.compile(r"\bBearer +((?=[\w.~+/-]{0,64}\d)[\w.~+/-]{12,}=*)")
-_SECRET_KEY = re.compile(rf"{_NAMES}|{_HEADER_NAMES}", re.IGNORECASE)
+_SECRET_KEY = re.compile(
+    rf"{_NAMES}|{_HEADER_NAMES}|token|t?otp|"
+    r"[\w-]{1,40}(?:passw(?:or)?d|api_?key|_secret)",
+    re.IGNORECASE,
+)
 _PLAIN = re.compile(r"[A-Za-z0-9_-]+")
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9_-]{8,}")
 # What may stand before a whole word: no letter or digit, unless it ends an escape.

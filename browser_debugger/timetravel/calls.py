@@ -9,6 +9,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from browser_debugger.control.call import Call
+from browser_debugger.control.session import Session
 from browser_debugger.events.encoding import encode
 from browser_debugger.events.redaction import MASK
 from browser_debugger.events.text import one_line
@@ -30,8 +31,14 @@ class CallPlayer:
     """Nothing is played from the seq `until` on. `tools` overrides whether one is replayed."""
 
     def __init__(
-        self, recording: Recording, until: float, network: bool, tools: dict[str, bool]
+        self,
+        session: Session,
+        recording: Recording,
+        until: float,
+        network: bool,
+        tools: dict[str, bool],
     ) -> None:
+        self._session = session
         self._recording = recording
         self._until = until
         self._network = network
@@ -111,16 +118,30 @@ class CallPlayer:
 
     def difference(self, call: Call | None) -> Difference:
         """What was expected, and what came instead, cut down to where they part."""
-        past = self.due()
-        old = past and _spelled(past.kind, past.name, self._recording.value(past.asked))
-        new = call and _spelled(call.kind, call.name, self._asked(call))
+        past, clean = self.due(), self._session.clean
+        old = past and _spelled(past.kind, past.name, clean(self._shown(past)))
+        new = call and _spelled(call.kind, call.name, clean(call.signature_of(call.shown_args())))
+        if past and call and old == new and self._typed_in_the_open(past):
+            old = _spelled(past.kind, past.name, clean(self._recording.value(past.asked)))
+            new = _spelled(call.kind, call.name, clean(call.signature()))
         start = 0
         if old and new:
             old, new = (timeless(text, self._days) for text in (old, new))
             start = sum(takewhile(bool, map(operator.eq, old, new))) - 60
+        if old == new and new:
+            new += ", with other text in place of a hidden one"
         texts = (old or "the end of the recording", new or "the end of the script")
         cut = (f"{' '.join(t.split()[:2])} …{t[start:]}" if start > 60 else t for t in texts)
         return Difference(*cut)
+
+    def _typed_in_the_open(self, past: PastCall) -> bool:
+        return past.kind == "action" and self._recording.was_secret(past) is False
+
+    def _shown(self, past: PastCall) -> Any:
+        """The call without the secrets of its own run, which this one may not know."""
+        if past.shown is None and past.kind != "llm":
+            return {}
+        return self._recording.value(past.shown or past.asked)
 
     def _is_replayed(self, past: PastCall, call: Call) -> bool:
         if call.kind == "llm":
@@ -130,7 +151,10 @@ class CallPlayer:
             return False  # the target is inside it
         if chosen is not None:
             return bool(chosen) and self._recording.sealed is not None
-        return self._network and not (past.end is None or past.end["drove_browser"])
+        if past.end is None:  # it was cancelled, or the run was killed
+            inner = (each for each in self._calls if each.parent == past.number)
+            return self._network and call.skippable and not any(c.kind == "action" for c in inner)
+        return self._network and not past.end["drove_browser"]
 
     def _asked(self, call: Call) -> Any:
         if self._recording.sealed:
@@ -149,7 +173,7 @@ class CallPlayer:
             self.codes[code[1]] = code[0]
             return True
         one, other = (json.dumps(each, sort_keys=True, ensure_ascii=False) for each in (old, new))
-        if call.kind == "action":  # a UUID in an address names a resource
+        if call.kind != "llm":  # here a UUID or a date names a resource
             return one == other or self._without_epochs(one) == self._without_epochs(other)
         return timeless(one, self._days) == timeless(other, self._days)
 
@@ -160,8 +184,7 @@ class CallPlayer:
         changed = [(old.get(name), value) for name, value in new.items() if old.get(name) != value]
         if len(changed) != 1 or not all(_CODE.fullmatch(str(each)) for each in changed[0]):
             return None
-        answer = past.end and "answer" in past.end and self._recording.value(past.end["answer"])
-        return changed[0] if answer and answer.get("secret") else None
+        return changed[0] if self._recording.was_secret(past) else None
 
 
 def _spelled(kind: str, name: str, asked: Any) -> str:

@@ -21,6 +21,7 @@ from browser_debugger.control.home import Home, Unreachable, call
 from browser_debugger.control.session import Session
 from browser_debugger.events.errors import UsageError
 from browser_debugger.events.event import Event
+from browser_debugger.events.text import one_line
 from browser_debugger.timetravel import recording
 from browser_debugger.timetravel.calls import Difference
 from browser_debugger.timetravel.player import Player
@@ -109,6 +110,16 @@ class Machine:
 
     async def watch(self, context: Any, home: Home) -> None:
         """Take a browser context, before the script gets to use it."""
+        try:
+            await self._watch(context, home)
+        except Exception as error:
+            if not self._playing:
+                raise
+            # Going on would send the replay to the real site.
+            self._session.notices.say(f"this browser cannot replay: {one_line(error, 300)}")
+            self._session.stops.quit("cannot_replay")
+
+    async def _watch(self, context: Any, home: Home) -> None:
         if self._playing:
             await self._playing.watch(context, home)
         if self._recorder:
@@ -120,18 +131,11 @@ class Machine:
         if (browser or context) in self._tapped:
             return
         self._tapped.add(browser or context)
-        try:
-            # An old Playwright gives a persistent context no browser; then its first page serves.
-            opening = (
-                (browser.new_browser_cdp_session,)
-                if browser
-                else (context.new_cdp_session, context.pages[0])
-            )
-            tap = Tap(await call(*opening), home, self._paused)
-        except Exception as error:
-            if self._playing:
-                self._session.stops.quit("no_cdp")  # or the replay would go to the real site
-            raise UsageError(f"recording and replay need Chromium: {error}") from None
+        if browser:
+            cdp = await call(browser.new_browser_cdp_session)
+        else:  # an old Playwright gives a persistent context no browser
+            cdp = await call(context.new_cdp_session, context.pages[0])
+        tap = Tap(cdp, home, self._paused)
         await self._intercept(tap)
         if self._playing:
             self._playing.on_live.append((home, functools.partial(self._intercept, tap)))

@@ -16,9 +16,7 @@ _NONCE = re.compile(
 _MAYBE_NONCE = re.compile(
     r"_?(?:t|ts|r|cb|rid|rnd|rand(?:om)?|time(?:stamp)?|now|dc|callback|jsonp)"
 )
-_RANDOM = re.compile(
-    r"0?\.\d{4,}|\d{10,}(?:\.\d+)?|(?=.*[A-Za-z])(?=.*\d)[\w.-]{6,}|[A-Za-z_-]{7,}"
-)
+_RANDOM = re.compile(r"0?\.\d{4,}|\d{10,}(?:\.\d+)?|(?![a-z_-]+\d{0,8}$)(?=.*[A-Za-z])[\w.-]{6,}")
 _FRACTION = re.compile(r"0\.\d{10,}")
 _EPOCH = re.compile(r"1\d{9}(\d{3})?(?:\.\d+)?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z")
@@ -44,7 +42,7 @@ def shape(method: str, url: str, body: bytes, now: tuple[float, ...]) -> Shape:
 
     def plain(name: str, value: Any) -> Any:
         if isinstance(value, dict):
-            rpc = "method" in value or "jsonrpc" in value
+            rpc = "jsonrpc" in value or {"method", "params"} <= value.keys()
             return {k: plain("nonce" if rpc and k == "id" else k, v) for k, v in value.items()}
         if isinstance(value, list):
             return [plain(name, item) for item in value]
@@ -78,13 +76,15 @@ def _content(body: bytes) -> Any:
 def _is_incidental(name: str, value: str, now: tuple[float, ...]) -> bool:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
     if _NONCE.fullmatch(name) or (_MAYBE_NONCE.fullmatch(name) and _RANDOM.fullmatch(value)):
-        return name not in ("t", "r") or not value.isalpha()
+        return True
     if _NAMES_A_THING.fullmatch(name):
         return False
     if epoch := _EPOCH.fullmatch(value):
         seconds = float(value) / (1000 if epoch[1] else 1)
         return any(abs(seconds - moment) < _DAY for moment in now)
-    return bool((not name and _FRACTION.fullmatch(value)) or _MOMENT.fullmatch(value))
+    if _MOMENT.fullmatch(value) and name in ("time", "timestamp", "ts", "now", "sent_at"):
+        return True
+    return bool(not name and _FRACTION.fullmatch(value))
 
 
 def echoed(body: bytes, recorded: Shape, asked: Shape) -> bytes:

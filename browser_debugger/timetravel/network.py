@@ -104,7 +104,8 @@ def _is_local(host: str) -> bool:
 
 
 def spelled(method: str, url: str, body: bytes) -> str:
-    return f"{method} {url} {body.decode(errors='replace')}".strip()
+    """A request for a message. Its body may hold the secrets of another run, so it is not shown."""
+    return f"{method} {url}" + (f" with a body of {len(body)} bytes" if body else "")
 
 
 async def deliver(paused: Paused, answer: Entry) -> None:

@@ -49,7 +49,7 @@ class Player:
         self._target = target
         self._recorder = recorder
         self._until = target.seq if target else math.inf
-        self._calls = CallPlayer(recording, self._until, with_network, tools)
+        self._calls = CallPlayer(session, recording, self._until, with_network, tools)
         self._network = network.NetworkPlayer(recording, self._calls.codes)
         self._sockets = SocketPlayer(recording, recorder)
         self._storage = iter(recording.of("storage"))
@@ -57,6 +57,8 @@ class Player:
         self._held: list[Paused] = []
         self._diverged = False
         self._last_strict = 0
+        for secret in recording.typed_secrets():
+            session.redactor.add(secret)
         session.stops.before_resuming.append(self._answered)
 
     def call_began(self, made: Call) -> None:
@@ -148,7 +150,7 @@ class Player:
 
     @staticmethod
     def _on(home: Home, work: Callable[[], Coroutine[Any, Any, Any]]) -> None:
-        with contextlib.suppress(Unreachable, RuntimeError):
+        with contextlib.suppress(Exception):  # its browser or socket may have closed
             if home.reachable:  # the script's next call must find it done
                 home.run(work())
             elif home is Home.here():

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import os
 import time
 import weakref
 from collections.abc import Coroutine
@@ -35,6 +36,7 @@ class Recorder:
         self._seed = seed
         self._writer: SealedWriter | None = None
         self._failed = False
+        self._pid = os.getpid()
         self._numbers: weakref.WeakKeyDictionary[Call, int] = weakref.WeakKeyDictionary()
         self._count = 0
         self._streams: set[str] = set()
@@ -43,7 +45,7 @@ class Recorder:
 
     def add(self, kind: str, /, **entry: Any) -> None:
         """Write an entry. Values that are bytes are stored by content."""
-        if self._failed:
+        if self._failed or os.getpid() != self._pid:  # a forked child would reuse our nonces
             return
         try:
             writer = self._writer or self._open()
@@ -72,6 +74,8 @@ class Recorder:
         about = {"kind": made.kind, "name": made.name, "strict": made.strict, "who": made.who}
         parent = self._numbers.get(made.parent) if made.parent else None
         asked = encode(made.signature())
+        if made.kind != "llm":
+            about["shown"] = orjson.dumps(self._session.clean(made.signature_of(made.shown_args())))
         self.add("call", number=self._count, parent=parent, asked=orjson.dumps(asked), **about)
 
     def call_ended(self, made: Call) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ class PastCall:
     asked: str | Any  # the name of a stored body, or the value itself
     who: str = ""
     parent: int | None = None
+    shown: str | None = None
     end: Entry | None = None
     used: bool = False
 
@@ -59,6 +61,19 @@ class Recording:
     def body(self, name: str) -> bytes:
         assert self.sealed is not None
         return self.sealed.body(name)
+
+    def was_secret(self, past: PastCall) -> bool | None:
+        """Whether an action typed into a secret field; None if that is not known."""
+        answer = past.kind == "action" and past.end and past.end.get("answer")
+        return bool(self.value(answer).get("secret")) if answer else None
+
+    def typed_secrets(self) -> Iterator[str]:
+        """What was typed into secret fields. A replay knows these from its start."""
+        for past in self.calls if self.sealed else ():
+            if self.was_secret(past):
+                asked = self.value(past.asked)
+                texts = (asked.get(name) for name in ("value", "text", "keys"))
+                yield from (text for text in texts if isinstance(text, str) and len(text) >= 3)
 
     def value(self, stored: Any) -> Any:
         return orjson.loads(self.body(stored)) if self.sealed else stored

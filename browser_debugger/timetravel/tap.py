@@ -55,9 +55,8 @@ class Tap:
     async def intercept(self, *stages: str) -> None:
         """Pause requests at these stages: "Request", "Response", or none."""
         patterns = [{"urlPattern": "http*", "requestStage": stage} for stage in stages]
-        await (
-            self.send("Fetch.enable", patterns=patterns) if stages else self.send("Fetch.disable")
-        )
+        request = ("Fetch.enable", {"patterns": patterns}) if stages else ("Fetch.disable",)
+        await call(self._session.send, *request)
 
     async def send(self, method: str, /, **params: Any) -> dict[str, Any] | None:
         with contextlib.suppress(Exception):

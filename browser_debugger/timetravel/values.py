@@ -69,15 +69,25 @@ def _taken_apart(value: Any) -> tuple[str, Any]:
     if isinstance(value, tuple) and hasattr(kind, "_make"):
         return own, list(value)
     if isinstance(value, BaseException):
-        return own, _exception_args(value)
+        return own, _exception_parts(value)
     raise Unsupported(f"a {kind.__name__}")
 
 
-def _exception_args(error: BaseException) -> list[Any]:
-    with contextlib.suppress(Unsupported):
-        pack(error.args)
-        return list(error.args)
-    return [str(error)]
+def _exception_parts(error: BaseException) -> dict[str, Any]:
+    """Its arguments, and those attributes that can be stored."""
+    fields = {name: value for name, value in vars(error).items() if "browser_debugger" not in name}
+    if isinstance(error, OSError):
+        names = ("errno", "strerror", "filename", "filename2")
+        fields |= {name: getattr(error, name) for name in names if getattr(error, name) is not None}
+    parts = {name: value for name, value in fields.items() if _can_pack(value)}
+    return parts | {"args": error.args if _can_pack(error.args) else (str(error),)}
+
+
+def _can_pack(value: Any) -> bool:
+    with contextlib.suppress(Unsupported, RecursionError):
+        pack(value)
+        return True
+    return False
 
 
 def unpack(value: Any) -> Any:
@@ -110,7 +120,8 @@ def _rebuilt(kind: Any, content: Any) -> Any:
         return kind(content)
     if issubclass(kind, BaseException):
         error = kind.__new__(kind)
-        error.args = tuple(content)
+        for name, item in content.items():
+            setattr(error, name, item)
         return error
     if dataclasses.is_dataclass(kind):
         made = object.__new__(kind)  # type: ignore[arg-type]

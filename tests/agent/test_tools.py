@@ -1,13 +1,16 @@
 """Tools, frames, their breakpoints, stepping and editing."""
 
+import contextlib
 import inspect
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from support import read_events
 
 from browser_debugger import Debugger, Tracer, UsageError, xray
+from browser_debugger.control.commands import run_line
 
 TOOLS = """
 @xray
@@ -187,3 +190,35 @@ def test_auto_debug_carries_over_to_a_debugger_made_later(sync_runner):
     body = "auto_debug()\nwith Debugger(task='Mine'):\n    shout('a')"
     done = sync_runner.write(body, top=TOOLS, browser=False).run(bare=True).ok()
     assert stops(done) == ["tool_result:shout"]
+
+
+def test_a_stop_with_no_edit_never_runs_a_tool_twice(tmp_path):
+    def add(cart, note):
+        with ThreadPoolExecutor(1) as pool:
+            cart.append(pool.submit(xray(lambda: note, name="inner")).result())
+
+    def look(*_):
+        d.stop.session.redactor.add("learned-at-the-stop")
+        run_line(d.stop, "/rerun")
+
+    cart = []
+    with Debugger(trace_dir=tmp_path, break_on="tool_result:add", on_break=look) as d:
+        xray(add)(cart, "learned-at-the-stop")
+    assert len(cart) == 1 and read_events(d.path, "edit") == []
+
+
+def test_each_failure_of_a_tool_is_an_error_event(tmp_path):
+    with Tracer(trace_dir=tmp_path) as tracer:
+        for _ in range(3):
+            with contextlib.suppress(ZeroDivisionError):
+                xray(lambda: 1 / 0)()
+    assert len(read_events(tracer.path, "error")) == 3
+
+
+def test_quit_with_no_block_around_it_exits_3(sync_runner):
+    child = sync_runner.write("auto_debug()", "shout('a')", top=TOOLS, browser=False).spawn(
+        bare=True
+    )
+    child.expect_exact("menu> ")
+    done = child.finish("q")
+    assert done.code == 3 and "Traceback" not in done.out

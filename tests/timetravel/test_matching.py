@@ -25,9 +25,12 @@ def of(request):
         ("/a?1767225600123", "/a?1767225609999", True),
         ("/a?r=0.12345678", "/a?r=0.87654321", True),
         ('/a {"requestId":"x1","q":1}', '/a {"q":1,"requestId":"y2"}', True),
-        ('/a {"method":"m","id":4}', '/a {"method":"m","id":9}', True),
+        ('/a {"jsonrpc":"2.0","id":4}', '/a {"jsonrpc":"2.0","id":9}', True),
         ("/a q=1&csrf_token=one", "/a q=1&csrf_token=two", True),
         ("/a?id=1", "/a?id=2", False),
+        ('/a {"method":"card","id":1}', '/a {"method":"card","id":2}', False),
+        ("/a?date=2026-01-01T00:00:00.000Z", "/a?date=2026-01-02T00:00:00.000Z", False),
+        ("/a?rid=order1001", "/a?rid=order1002", False),
         ("/a?t=7", "/a?t=8", False),
         ("/a?t=kittens", "/a?t=puppies", False),
         ("/a?order_id=1767225600123", "/a?order_id=1767225609999", False),
@@ -41,7 +44,7 @@ def test_only_incidental_values_may_differ(one, other, same):
 
 
 def test_an_answer_carries_the_new_requests_id():
-    old, new = of('/a {"method":"m","id":4}'), of('/a {"method":"m","id":9}')
+    old, new = of('/a {"jsonrpc":"2.0","id":4}'), of('/a {"jsonrpc":"2.0","id":9}')
     assert echoed(b'{"id": 4, "result": 4}', old, new) == b'{"id":9, "result": 4}'
 
 
@@ -61,3 +64,10 @@ def test_values_keep_their_types_and_no_other_class_is_built():
         values.pack(object())
     with pytest.raises(values.Unsupported):
         values.unpack({"\0type": "collections:Counter", "of": "abc"})
+
+
+def test_an_exception_keeps_its_words_and_attributes():
+    error = FileNotFoundError(2, "No such file", "/absent")
+    error.status, error.handle = 404, object()
+    again = values.unpack(values.pack(error))
+    assert (type(again), str(again), again.status) == (FileNotFoundError, str(error), 404)

@@ -48,11 +48,13 @@ def test_a_whole_run_replays_offline_with_the_same_results(runner, site):
         """
         import random
         print(random.random(), await page.evaluate("[Math.random(), crypto.randomUUID()]"))
-        print(await page.evaluate("new Promise(r => new Worker('/worker.js').onmessage = e => r(e.data))"))
+        print(await page.evaluate(
+            "new Promise(r => new Worker('/worker.js').onmessage = e => r(e.data))"))
         await page.evaluate("u => document.body.innerHTML = `<iframe src=${u}/frame>`", CROSS_SITE)
         await expect(page.frame_locator("iframe").locator("body")).to_have_text("5")
         print(await page.evaluate(
-            "body = new FormData(), body.set('a', 1), fetch('/upload', {method: 'POST', body}).then(r => r.text())"))
+            "body = new FormData(), body.set('a', 1),"
+            "fetch('/upload', {method: 'POST', body}).then(r => r.text())"))
         print([cookie["value"] for cookie in await page.context.cookies()])
         """,
     )
@@ -120,6 +122,15 @@ def test_another_action_stops_before_it_runs(sync_runner, site):
     assert done.data("session_end")[0]["reason"] == "divergence" and paths(site) == []
 
 
+def test_a_divergence_shows_no_password_of_either_run(sync_runner):
+    first = sync_runner.write(SIGN_IN).record()
+    changed = SIGN_IN.replace("right-pw", "newer-pw").replace('"#pw"', '"#pw2"')
+    done = sync_runner.write(changed).run("--replay", "latest", "--trace-dir", first.traces)
+    assert done.code == 3 and "#pw2" in done.err
+    assert "-pw-" not in done.err and files_holding(first.traces, "-pw-") == []
+    assert sync_runner.run("--replay", "latest", "--trace-dir", first.traces).code == 3
+
+
 def test_a_websocket_is_replayed_and_then_connected(runner):
     heard = []
 
@@ -130,11 +141,14 @@ def test_a_websocket_is_replayed_and_then_connected(runner):
 
     with serve(echo, "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"ws://127.0.0.1:{server.socket.getsockname()[1]}/"
-        say = "print(await page.evaluate('new Promise(r => {{ ws.onmessage = e => r(e.data); ws.send(`{}`) }})'))"
+        url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}/"
+        say = (
+            "print(await page.evaluate("
+            "'new Promise(r => {{ ws.onmessage = e => r(e.data); ws.send(`{}`) }})'))"
+        )
         first = runner.write(
             'await page.goto(URL + "/home")',
-            f"await page.evaluate('new Promise(r => (ws = new WebSocket(`{address}`)).onopen = r)')",
+            f"await page.evaluate('new Promise(r => (ws = new WebSocket(`{url}`)).onopen = r)')",
             say.format("one"),
             "await page.click('h1')",
             say.format("two"),
