@@ -9,6 +9,7 @@ import pytest
 from scripts import FORM, LOGIN
 
 from browser_debugger.cli import main
+from browser_debugger.cli.inspect import _choose
 
 
 def inspect(folder, *args, typed):
@@ -78,9 +79,9 @@ def test_a_dump_from_elsewhere_runs_nothing(trace, site):
     assert site.requests == []
 
 
-def test_a_type_means_its_last_event(trace):
-    typed = ["event.seq, page.inner_text('h1')", "q"]
-    assert inspect(trace.parent, trace, "Login_Failed", typed=typed)[0] == "(3, '3')"
+@pytest.mark.parametrize(("wanted", "seq"), [(None, 1), ("Login_Failed", 3), ("1", 1), ("4", 3)])
+def test_which_event_is_meant(trace, wanted, seq):
+    assert _choose(trace, wanted).event.seq == seq
 
 
 @pytest.mark.parametrize(
