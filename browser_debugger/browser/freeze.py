@@ -68,6 +68,7 @@ class Freeze:
 
     async def _pause(self, target: Target) -> bool:
         self._touched.add(target)
+        target.pinned = True
         confirmed, *_ = await asyncio.gather(
             self._stop_script(target),
             target.attempt("Animation.setPlaybackRate", {"playbackRate": 0}, DEADLINE),

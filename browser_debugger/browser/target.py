@@ -23,6 +23,7 @@ class Target:
         self.main = main
         self.closed = False
         self.armed = False
+        self.pinned = False  # by a freeze, whose pause may still be on its way
         self.debugging = False
         self.paused = asyncio.Event()
         self.call_frames: list[dict[str, Any]] = []
@@ -66,7 +67,7 @@ class Target:
 
     async def disarm(self) -> None:
         self.armed = False
-        if not self.paused.is_set():  # else resuming does it
+        if not (self.pinned or self.paused.is_set()):  # else resuming does it
             await self.disable_debugger()
 
     def enable_debugger(self, timeout: float = DEADLINE) -> Awaitable[bool]:
@@ -97,6 +98,7 @@ class Target:
 
     async def resume(self, timeout: float = DEADLINE) -> None:
         """Let the page run, with the Debugger domain left on only if it is armed."""
+        self.pinned = False
         if not self.armed:
             await self.disable_debugger(timeout)
         elif self.paused.is_set():

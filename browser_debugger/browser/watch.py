@@ -148,14 +148,16 @@ class Watch:
 
     def close(self) -> None:
         self.closed = True
-        self.sensor.close()
         for target in self._targets.values():
             target.closed = True
+        self.sensor.close()
 
     async def detach(self) -> None:
         """Leave the page as if we had never been there."""
         self.observer.stop()
         targets = self.targets
+        self.sensor.close()  # while the page can still be told to stop looking
+        await asyncio.sleep(0)
         self.close()
         await asyncio.gather(*(target.detach() for target in targets))
 
@@ -233,8 +235,9 @@ class Watch:
         return pause != "none" and self.session.breakpoints.could_match(event_type)
 
     def prepare(self, work: Coroutine[Any, Any, object]) -> None:
-        self._preparing.add(task := self.background(work))
-        task.add_done_callback(self._preparing.discard)
+        if task := self.background(work):
+            self._preparing.add(task)
+            task.add_done_callback(self._preparing.discard)
 
     async def cookie_names(self) -> list[str]:
         """The names of the page's cookies. Their values become known secrets."""
@@ -251,7 +254,11 @@ class Watch:
         if not self.closed:
             self.session.notices.fault(where, error)
 
-    def background(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[object]":
+    def background(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[object] | None":
+        if self.home is not Home.here():  # Playwright has stopped, or is another thread's
+            work.close()
+            return None
+
         def ended(task: "asyncio.Task[object]") -> None:
             error = None if task.cancelled() else task.exception()
             if error and not isinstance(error, Unanswered):  # the page is closing or busy

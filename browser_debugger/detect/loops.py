@@ -51,7 +51,8 @@ class Loops(Generic[State]):
         if any(self._same(earlier, state) for earlier in states):
             self.stale += 1
         else:
-            self.progressed()
+            # One look may have caught the page mid-navigation, and is no new start.
+            self.stale, self._reported = 0, self._reported and self.stale > 0
         states.append(state)
         if self._reported or self.stale < max(MIN_STALE, move.period):
             return None

@@ -159,3 +159,8 @@ def test_a_browser_without_cdp_gets_events_and_a_plain_dump(sync_runner):
     assert [end.get("text") for end in done.data("action_end")][1:3] == ["alice", "[REDACTED]"]
     assert "alice" in (done.dumps[0] / "dom.html").read_text()
     assert files_holding(sync_runner.traces, PASSWORD) == []
+
+
+def test_a_script_may_end_mid_login_without_closing_its_browser(runner):
+    done = runner.write(LOGIN, "return").run("-b", "login_failed").ok()
+    assert "Warning" not in done.err and done.dumps

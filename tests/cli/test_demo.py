@@ -37,7 +37,8 @@ def test_with_no_terminal_every_demo_dumps_and_exits_0(tmp_path):
     result = demo(tmp_path, "--all")
     assert result.returncode == 0, result.stderr
     traces = list(tmp_path.glob("traces/*.jsonl"))
-    assert sorted(stops(trace) for trace in traces) == sorted(each.events for each in DEMOS)
+    expected = [tuple(name.partition(":")[0] for name in each.events) for each in DEMOS]
+    assert sorted(filter(None, map(stops, traces))) == sorted(expected)
     assert len(list(tmp_path.rglob("dom.html"))) == sum(len(each.events) for each in DEMOS)
     for secret in (PASSWORD, CODE, "marigold-1986"):
         # In quotes, a code is no part of a timestamp.

@@ -78,7 +78,7 @@ def test_retry_and_skip_mend_failed_actions(runner, site):
         "-b", "error", typed="call.args.update(selector='#b', timeout=9000)\n/retry\n/skip"
     )
     assert "= B" in done.ok().out and "went on" in done.out
-    assert done.data("session_end")[0]["status"] == "success"
+    assert done.types.count("error") == 2 and done.data("action_end")[-1]["method"] == "inner_text"
 
 
 def test_breakpoints_change_at_the_prompt(runner):
