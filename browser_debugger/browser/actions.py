@@ -101,6 +101,9 @@ class Action(Call):
         if is_move(self.name, self.args) and not inside_stop.get():
             on = self.args.get("selector") or self.args.get("url") or self.shown_args().get("key")
             watch.repeats.moved(self.name, self.args, str(on or ""))
+            if self.name in LEAVING and not watch.home.watching:  # it would outrun the look
+                with contextlib.suppress(Unreachable):
+                    watch.home.run(watch.repeats.looked())
 
     def finish(self) -> None:
         note_origin(self.result, self.page, self.args.get("selector"))

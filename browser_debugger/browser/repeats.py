@@ -67,6 +67,10 @@ class Repeats:
         if not busy and (self._credit > 0 or self._loops.stale):
             self.looking = self._watch.background(self._look(move))
 
+    async def looked(self) -> None:
+        if self.looking:
+            await asyncio.wait([self.looking], timeout=DEADLINE)
+
     async def _look(self, move: Move) -> None:
         facts = await self._facts()
         if facts is None or facts.get("opaque"):

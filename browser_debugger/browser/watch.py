@@ -98,8 +98,7 @@ class Watch:
 
     async def last_look(self) -> None:
         """Like `flush`, before closing. A login that was just sent gets a moment to be answered."""
-        if looking := self.repeats.looking:
-            await asyncio.wait([looking], timeout=FLUSH_DEADLINE)
+        await self.repeats.looked()
         for _ in range(ANSWER_POLLS):
             if self.sensor.undecided and not self.closed and not turns.busy:
                 await asyncio.sleep(0.02)

@@ -59,6 +59,7 @@ LOOPS = {
     "a toggle": (button("o.hidden = !o.hidden"), click),
     "a counted failure": (button("o.textContent = `Attempt ${++this.value} failed`"), click),
     "scrolling at the bottom": (STATIC + "<div style='height:1500px'></div>", scroll),
+    "opening the same address": (STATIC, lambda page: page.goto(page.url)),
     "there and back": ("<a href=/other>Details</a>", there_and_back),
 }
 PROGRESS = {
