@@ -119,7 +119,8 @@ def run(
 ) -> None:
     """Run a script, with no line changed, and stop where a breakpoint matches.
 
-    Exits with the script's own code, or with 3 after a quit.
+    Exits with the script's own code; with 3 after a quit, a divergence or a spent budget; and
+    with 124 after --timeout.
     """
     predicates = [compile_predicate(expression) for expression in predicate or ()]
     secrets = [_secret(name) for name in secret_env or ()]

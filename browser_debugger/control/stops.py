@@ -311,7 +311,8 @@ class Stops:
             dump = f"{stop.hold.state}; {dump}"
         ending = self.mode == "abort" or event.event_type == "divergence"
         verb = "aborting" if ending else "continuing"
-        notices.say(f"stopped at {event.event_type} ({summary(event, 80)}); {dump}; {verb}")
+        about = f" ({text})" if (text := summary(event, 80)) else ""
+        notices.say(f"stopped at {event.event_type}{about}; {dump}; {verb}")
         return self.quit(f"aborted_on_{event.event_type}") if self.mode == "abort" else None
 
     def _after(self, home: Home | None) -> None:
