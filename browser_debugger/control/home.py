@@ -9,6 +9,7 @@ import concurrent.futures
 import contextlib
 import contextvars
 import inspect
+import sys
 import threading
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
@@ -197,6 +198,18 @@ class Home:
 
         self.loop.call_soon(start, contextvars.copy_context())
         return await done
+
+
+def main_loops() -> list[asyncio.AbstractEventLoop]:
+    """The loop that the main thread is running, which may be waiting for a tool in this one."""
+    main = threading.main_thread().ident or 0
+    loops = [loop for loop, home in list(_homes.items()) if home.thread == main and home.alive]
+    frame = sys._current_frames().get(main)
+    while frame and not loops:  # we have not been called on it
+        if frame.f_code is asyncio.BaseEventLoop.run_forever.__code__:
+            loops.append(frame.f_locals["self"])
+        frame = frame.f_back
+    return loops
 
 
 def _retrieve(future: "asyncio.Future[Any]") -> None:

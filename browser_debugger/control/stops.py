@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from browser_debugger.control import frames, interrupt
 from browser_debugger.control.call import Call
 from browser_debugger.control.clock import being_stopped, holding, inside_stop, run_time
-from browser_debugger.control.home import Home, Unreachable, internal_as, settle
+from browser_debugger.control.home import Home, Unreachable, internal_as, main_loops, settle
 from browser_debugger.control.stop import Hold, Stop
 from browser_debugger.control.turn import Ticket, turns
 from browser_debugger.events.errors import EXIT_QUIT, Quit, UsageError
@@ -126,10 +126,9 @@ class Stops:
             return
         home = Home.here()
         if home and home.watching:
-            script = home.script_home
-            return (
-                None if script and not script.alive else self._stop_soon(script, event, why, page)
-            )
+            if home.script_home is None or home.script_home.alive:
+                self._stop_soon(home.script_home, event, why, page)
+            return
         if home and (background or not turns.can_wait()):
             return self._stop_soon(home, event, why, page)
         if error is not None:
@@ -239,10 +238,8 @@ class Stops:
             finally:
                 self.queued -= 1
             stack.enter_context(run_time.hold())
-            for loop in {
-                *(hold.loops if hold else ()),
-                *([ticket.home.loop] if ticket.home else ()),
-            }:
+            own = [ticket.home.loop] if ticket.home else []
+            for loop in {*own, *main_loops(), *(hold.loops if hold else ())}:
                 stack.enter_context(holding(loop))
             try:
                 yield hold

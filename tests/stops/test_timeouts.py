@@ -117,6 +117,12 @@ def test_asyncio_timeouts_leave_the_stop_out(async_runner, stop):
     assert done.data("breakpoint_hit")[0]["frozen"]
 
 
+def test_a_stop_in_a_worker_thread_holds_the_loop_that_waits_for_it(async_runner):
+    body = "print(await asyncio.wait_for(asyncio.to_thread(xray(lambda: 7)), 2))"
+    done = async_runner.write(body, browser=False).run("-b", "tool_call", typed="time.sleep(3)")
+    assert done.ok().out.endswith("7\n")
+
+
 def stops_never_overlap(done):
     inside = False
     for kind in done.types:
