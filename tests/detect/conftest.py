@@ -108,6 +108,7 @@ class Tab:
 @pytest.fixture(scope="module")
 def sensed_context():
     loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)  # `page.on` needs one, and is called outside the loop
     run = loop.run_until_complete
     playwright = run(async_playwright().start())
     browser = run(playwright.chromium.launch(**LAUNCH))
