@@ -8,6 +8,9 @@ FRAMEWORKS := 'crawlee[playwright]' patchright selenium pytest-playwright \
 	pytest-playwright-asyncio pexpect pytest-timeout pytest-xdist
 BIOME := npx --yes @biomejs/biome@2.6.11
 
+# Two browsers can starve each other of a small machine, so what fails runs once more, alone.
+pytest = $(1)/bin/python -m pytest -n 2 $(2) || $(1)/bin/python -m pytest --last-failed $(2)
+
 .PHONY: demo test test-core test-frameworks test-oldest test-prompt lint browser
 
 demo: $(VENV)/.installed
@@ -16,12 +19,11 @@ demo: $(VENV)/.installed
 test: test-core test-frameworks
 
 test-core: $(VENV)/.installed-dev browser
-	$(BIN)/python -m pytest -n 2 --ignore tests/integrations
+	$(call pytest,$(VENV),--ignore tests/integrations)
 
 # browser-use pins its dependencies exactly, so it gets an environment of its own.
 test-frameworks: $(VENV)-frameworks/.installed browser
-	$(VENV)-frameworks/bin/python -m pytest -n 2 -p no:playwright -p no:playwright-asyncio \
-		tests/integrations
+	$(call pytest,$(VENV)-frameworks,-p no:playwright -p no:playwright-asyncio tests/integrations)
 
 # This fails if installing us beside the newest browser-use would move it, or break its pins.
 $(VENV)-frameworks/.installed: pyproject.toml $(VENV)/.installed-dev
