@@ -275,8 +275,9 @@ class Monitor:
         attempt = self.attempt
         kind = str(finding.data["kind"])
         # The prompt that comes back after a wrong code is the same prompt.
-        again = attempt and attempt.factor != "password" and self._prompted == kind
-        if again:
+        # The rejection above it may have been parsed, and reported, before the form.
+        retrying = document.explained or (attempt and attempt.factor != "password")
+        if retrying and self._prompted == kind:
             return
         self._prompted = kind
         self._end_attempt()
