@@ -17,7 +17,7 @@ from browser_debugger.control.breakpoints import names_of
 from browser_debugger.demo import DEMOS, Demo
 from browser_debugger.demo.site import serve
 from browser_debugger.events.errors import EXIT_QUIT, UsageError
-from browser_debugger.events.text import printable
+from browser_debugger.events.text import printable, short_path
 from browser_debugger.runs.find import DEFAULT_FOLDER
 from browser_debugger.trace.reader import TraceReader
 
@@ -81,7 +81,7 @@ def _play(
             raise typer.Exit(code)
         recorded = max(set(trace_dir.glob("*.jsonl")) - before)
         flags = [*flags, "--replay", recorded.stem, "--to", demo.travel_to]
-    arguments = ["run", *breakpoints, *flags, _short(demo.path), site]
+    arguments = ["run", *breakpoints, *flags, short_path(demo.path), site]
     _say(f"\nDemo {demo.name}: {demo.description}\n$ browser-debugger {shlex.join(arguments)}")
     if sys.stdin.isatty():
         _say(_PROMPT_TIPS)
@@ -114,18 +114,13 @@ def _has_events(trace: Path, types: tuple[str, ...]) -> bool:
     return set(types) <= {name for event in TraceReader(trace) for name in names_of(event)}
 
 
-def _short(path: Path) -> str:
-    here = Path.cwd()
-    return str(path.relative_to(here) if path.is_relative_to(here) else path)
-
-
 def _program() -> list[str]:
     """How to call us again from this shell: after `make demo`, we are not on PATH."""
     if shutil.which("browser-debugger"):
         return ["browser-debugger"]
     if Path(sys.argv[0]).stem == "browser-debugger":
-        return [_short(Path(sys.argv[0]))]
-    return [_short(Path(sys.executable)), "-m", "browser_debugger"]
+        return [short_path(Path(sys.argv[0]))]
+    return [short_path(Path(sys.executable)), "-m", "browser_debugger"]
 
 
 def _say(text: str) -> None:

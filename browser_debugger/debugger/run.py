@@ -18,13 +18,14 @@ from browser_debugger.control.imports import when_imported
 from browser_debugger.control.session import Session
 from browser_debugger.events.errors import Quit
 from browser_debugger.frontends.terminal import Terminal
+from browser_debugger.runs.find import DEFAULT_FOLDER
 
 if TYPE_CHECKING:
     from browser_debugger.browser.pages import Pages
     from browser_debugger.browser.remote import Remote
     from browser_debugger.timetravel.machine import Plan
 
-DEFAULT_TRACE_DIR = "traces"
+DEFAULT_TRACE_DIR = str(DEFAULT_FOLDER)
 
 
 def integration(name: str) -> Any:

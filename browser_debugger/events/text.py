@@ -1,6 +1,7 @@
 """Events as text that is safe to print."""
 
 import re
+from pathlib import Path
 
 from browser_debugger.events.event import Event
 
@@ -30,3 +31,9 @@ def summary(event: Event, width: int = 100) -> str:
     words = [str(data[key]) for key in _HEADLINE if data.get(key) not in (None, "")]
     text = " ".join(word for word in words if word != event.event_type)
     return one_line(text.replace("internal:", ""), width)
+
+
+def short_path(path: Path) -> str:
+    """`path` from the working folder, if it is inside that."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from browser_debugger.control.stop import Stop
-from browser_debugger.events.text import one_line, printable, summary
+from browser_debugger.events.text import one_line, printable, short_path, summary
 
 EARLIER_EVENTS = 5
 MAX_FIELDS = 10
@@ -46,7 +46,7 @@ def show_banner(stop: Stop, line: int | None, out: TextIO) -> None:
     if stop.frame and line:
         filename = stop.frame.f_code.co_filename
         source = stop.session.redactor.text(linecache.getline(filename, line).strip())
-        grid.add_row("script", Text(printable(f"{_short(Path(filename))}:{line}  {source}")))
+        grid.add_row("script", Text(printable(f"{short_path(Path(filename))}:{line}  {source}")))
     if stop.hold:
         grid.add_row("browser", Text(stop.hold.state, "green" if stop.hold.frozen else "yellow"))
     if stop.missing:
@@ -60,7 +60,7 @@ def show_banner(stop: Stop, line: int | None, out: TextIO) -> None:
     hint = Text("c continue · q quit · ? help")  # a plain string would load the emoji table
     console.print(Panel(grid, title=title, title_align="left", subtitle=hint, border_style="red"))
     if stop.dump_dir:  # outside the box and unwrapped, so that it can be copied
-        console.print(Text(f"Dump: {printable(_short(stop.dump_dir))}"), soft_wrap=True)
+        console.print(Text(f"Dump: {printable(short_path(stop.dump_dir))}"), soft_wrap=True)
 
 
 def _value(value: Any) -> str:
@@ -78,8 +78,3 @@ def _before(stop: Stop) -> str:
         f"{event.seq} {one_line(event.event_type)} {summary(event)}"
         for event in events[-EARLIER_EVENTS:]
     )
-
-
-def _short(path: Path) -> str:
-    here = Path.cwd()
-    return str(path.relative_to(here) if path.is_relative_to(here) else path)
